@@ -1,0 +1,54 @@
+/*
+ * types.h
+ *		The type mapping, and values carried along it in both directions.
+ */
+#ifndef SQLCAPTURE_TYPES_H
+#define SQLCAPTURE_TYPES_H
+
+#include "lib/stringinfo.h"
+
+#include "format/column.h"
+
+typedef struct MappedType
+{
+	Oid type;
+	int32 typmod;
+	const char *loss; /* what the mapping cannot keep, as a clause; NULL if it is exact */
+} MappedType;
+
+/* False, with the reason, for a type or a code page that has no mapping. */
+extern bool map_type(const ColumnType *source, MappedType *mapped, Fault *fault);
+
+/* The type as T-SQL spells it, such as "nvarchar(50)". */
+extern char *source_type_name(const ColumnType *source);
+
+/*
+ * Converts the values of one column.  The target's type may differ from the mapped one, in a table
+ * that the user made: then an assignment cast applies, and so do type modifiers and domains.
+ */
+typedef struct Converter Converter;
+
+/* Lives in the current memory context.  NULL, with the reason, if there is no such conversion. */
+extern Converter *converter_create(const ColumnType *source, Oid target_type, int32 target_typmod,
+								   Fault *fault);
+
+/* Raises value-not-storable or row-malformed.  Takes VALUE_NULL, _STORED and _RENDERED. */
+extern Datum convert_value(Converter *converter, const SourceValue *value, bool *isnull);
+
+typedef enum Recovered
+{
+	RECOVERED_EXACT,  /* these are the source's bytes */
+	RECOVERED_LENGTH, /* only their number is certain: a lost seventh digit, the sign of a zero */
+	RECOVERED_NOTHING
+} Recovered;
+
+/* Appends the stored form of a target's non-null value. */
+extern Recovered recover_value(Converter *converter, Datum value, StringInfo stored);
+
+/*
+ * Appends a stored form that the source's "=" finds equal to every value that converts to this one.
+ * False if there is none: no source value converts to it, or the conversion loses too much.
+ */
+extern bool encode_for_lookup(Converter *converter, Datum value, StringInfo stored);
+
+#endif

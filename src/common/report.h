@@ -1,0 +1,24 @@
+/*
+ * report.h
+ *		Faults as PostgreSQL errors, and back again.
+ */
+#ifndef SQLCAPTURE_REPORT_H
+#define SQLCAPTURE_REPORT_H
+
+#include "format/fault.h"
+
+/* Raises an ERROR with the code's SQLSTATE and name, the cause, and the code's fix as its hint. */
+extern void raise_fault(const Fault *fault) __attribute__((noreturn));
+extern void raise_problem(FaultCode code, const char *format, ...) pg_attribute_printf(2, 3)
+	__attribute__((noreturn));
+
+/* The same, where the caller knows a better fix than the code's own. */
+extern void raise_fault_with_fix(const Fault *fault, const char *fix) __attribute__((noreturn));
+
+/* The code that a caught error was raised with, or FAULT_NONE if it is not one of ours. */
+extern FaultCode fault_of_error(const ErrorData *error);
+
+/* Outside text, such as a path or a broker's message, made valid in the server's encoding. */
+extern char *printable_text(const char *text);
+
+#endif

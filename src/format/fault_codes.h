@@ -1,0 +1,78 @@
+/*
+ * fault_codes.h
+ *		Every problem that sqlcapture names: FAULT_CODE(symbol, name, SQLSTATE, reach, fix).
+ *
+ * There is no include guard: the includer defines FAULT_CODE.  docs/troubleshooting.md lists the
+ * same names, and a test holds it to this table.
+ */
+
+/* clang-format off */
+FAULT_CODE(INTERRUPTED, "interrupted", "57014", PASSING,
+	"None is needed.")
+FAULT_CODE(SOURCE_UNREACHABLE, "source-unreachable", "08006", PASSING,
+	"Check that the host is up and that the address and port in the foreign server are right.")
+FAULT_CODE(SOURCE_BUSY, "source-busy", "55P03", PASSING,
+	"None is needed unless it lasts: then look for a long transaction on the source.")
+FAULT_CODE(FILE_UNREADABLE, "file-unreadable", "58030", PASSING,
+	"Check the path, and that the account of the process that reads it may do so.")
+FAULT_CODE(TARGET_UNAVAILABLE, "target-unavailable", "53000", PASSING,
+	"Remove the cause in PostgreSQL; the pipeline goes on by itself.")
+FAULT_CODE(NO_WORKER_SLOT, "no-worker-slot", "53400", PASSING,
+	"Raise max_worker_processes and restart PostgreSQL.")
+
+FAULT_CODE(BROKER_FINGERPRINT, "broker-fingerprint", "28000", SOURCE,
+	"Run sqlcapture-broker --show-credentials on the broker's host, and set the server option broker_fingerprint to what it prints.")
+FAULT_CODE(BROKER_TOKEN, "broker-token", "28P01", SOURCE,
+	"Run sqlcapture-broker --show-credentials on the broker's host, and set the user mapping option broker_token to what it prints.")
+FAULT_CODE(BROKER_PROTOCOL, "broker-protocol", "08P01", SOURCE,
+	"Check that broker_host and broker_port name a sqlcapture-broker, and upgrade it if it is older than the extension.")
+FAULT_CODE(PATH_NOT_ALLOWED, "path-not-allowed", "42501", SOURCE,
+	"Name a regular file under one of the broker's --allow-paths folders, or add its folder there.")
+FAULT_CODE(FILE_MISSING, "file-missing", "58P01", SOURCE,
+	"Correct the path in the foreign server's options. With a broker, it is a path on the broker's host.")
+FAULT_CODE(FILE_CUT_SHORT, "file-cut-short", "XX001", SOURCE,
+	"Copy the whole file again, then call sqlcapture.start.")
+FAULT_CODE(WRONG_FILE_KIND, "wrong-file-kind", "42809", SOURCE,
+	"Set data_file to the database's primary data file (.mdf) and log_file to its log (.ldf).")
+FAULT_CODE(WRONG_DATABASE, "wrong-database", "55000", SOURCE,
+	"Use the data file and the log of one database. To follow another database, call sqlcapture.reload.")
+FAULT_CODE(LOG_DAMAGED, "log-damaged", "XX001", SOURCE,
+	"Supply an intact copy of the log and call sqlcapture.start, or call sqlcapture.reload with newer data.")
+FAULT_CODE(RETENTION_GAP, "retention-gap", "55000", SOURCE,
+	"The log that was needed has been reused. Call sqlcapture.reload; a file source needs a newer data_file first.")
+FAULT_CODE(SOURCE_DIVERGED, "source-diverged", "55000", SOURCE,
+	"The source was restored or replaced. Put the right log back and call sqlcapture.start, or call sqlcapture.reload.")
+FAULT_CODE(ENCRYPTION_ENABLED, "encryption-enabled", "0A000", SOURCE,
+	"Files under Transparent Data Encryption cannot be read. Turn it off, then call sqlcapture.reload.")
+FAULT_CODE(SOURCE_UNSUPPORTED, "source-unsupported", "0A000", SOURCE,
+	"Change the source as the detail says, then call sqlcapture.start.")
+FAULT_CODE(PIPELINE_FAILED, "pipeline-failed", "XX000", SOURCE,
+	"Remove the cause that the detail names, then call sqlcapture.start.")
+
+FAULT_CODE(PAGE_DAMAGED, "page-damaged", "XX001", TABLE,
+	"Supply an intact copy of the data file, then call sqlcapture.reload.")
+FAULT_CODE(FILE_NOT_AT_REST, "file-not-at-rest", "55000", TABLE,
+	"Copy the data file while the database is detached, offline or shut down, then call sqlcapture.reload.")
+FAULT_CODE(TABLE_UNSUPPORTED, "table-unsupported", "0A000", TABLE,
+	"Change the table on the source and call sqlcapture.reload, or leave it out of the pipeline.")
+FAULT_CODE(ROW_MALFORMED, "row-malformed", "XX001", TABLE,
+	"Run DBCC CHECKTABLE on the source, then call sqlcapture.reload for the table.")
+FAULT_CODE(ROW_UNKNOWN, "row-unknown", "55000", TABLE,
+	"Call sqlcapture.reload for the table.")
+FAULT_CODE(BULK_PAGE_IMAGE, "bulk-page-image", "0A000", TABLE,
+	"Let the bulk operation finish on the source, then call sqlcapture.reload for the table.")
+FAULT_CODE(LOB_CHANGE_UNATTRIBUTED, "lob-change-unattributed", "0A000", TABLE,
+	"Call sqlcapture.reload for the table.")
+FAULT_CODE(TRUNCATE, "truncate", "0A000", TABLE,
+	"Call sqlcapture.reload for the table.")
+FAULT_CODE(PHYSICAL_REMAP, "physical-remap", "0A000", TABLE,
+	"Let the operation finish on the source, then call sqlcapture.reload for the table.")
+FAULT_CODE(SCHEMA_CHANGE, "schema-change", "0A000", TABLE,
+	"Call sqlcapture.reload for the table; a file source needs a data_file from after the change.")
+FAULT_CODE(VALUE_NOT_STORABLE, "value-not-storable", "22000", TABLE,
+	"Correct the value on the source, then call sqlcapture.reload for the table.")
+FAULT_CODE(TARGET_UNSUITABLE, "target-unsuitable", "55000", TABLE,
+	"Change the target table as the detail says, or drop it, then call sqlcapture.reload for the table.")
+FAULT_CODE(TARGET_REJECTED, "target-rejected", "23000", TABLE,
+	"Remove what rejected the row in PostgreSQL, then call sqlcapture.reload for the table.")
+/* clang-format on */
