@@ -1,0 +1,60 @@
+# Builds the extension and its programs with PGXS.  test/tests.mk has the test, demo and lint targets.
+
+PG_CONFIG ?= pg_config
+WERROR ?=
+
+SHARED_SOURCES = $(wildcard src/broker/*.c)
+SERVER_SOURCES = $(wildcard src/broker/server/*.c)
+BROKER_SOURCES = $(SERVER_SOURCES) $(SHARED_SOURCES) src/format/fault.c
+PROGRAMS = $(if $(SERVER_SOURCES),build/sqlcapture-broker)
+
+WARNINGS = -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes -Wdeclaration-after-statement
+COMMON_CFLAGS = -std=gnu11 $(WARNINGS) $(if $(WERROR),-Werror) -MMD -MP
+PLAIN_CPPFLAGS = -Isrc -D_GNU_SOURCE
+PLAIN_LIBS = -lssl -lcrypto -lm -pthread
+SERVER_HEADERS := $(shell $(PG_CONFIG) --includedir-server 2>/dev/null)
+
+EXTENSION = $(basename $(wildcard *.control))
+DATA = $(wildcard sql/sqlcapture--*.sql)
+MODULE_big = sqlcapture
+OBJS = $(patsubst %.c,%.o,$(filter-out src/cli/%,$(wildcard src/*.c src/*/*.c)))
+PG_CPPFLAGS = -Isrc -isystem $(SERVER_HEADERS)
+PG_CFLAGS = $(COMMON_CFLAGS)
+SHLIB_LINK = -Wl,--version-script=exports.map $(PLAIN_LIBS) $(if $(wildcard src/tds),-lsybdb)
+EXTRA_CLEAN = build $(OBJS:.o=.d)
+override with_llvm = no
+
+all: $(PROGRAMS)
+
+# "make test" and "make demo" install PostgreSQL, so this file must load without it.
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+ifneq ($(and $(PGXS),$(wildcard $(SERVER_HEADERS)/postgres.h)),)
+include $(PGXS)
+$(shlib): exports.map
+install: install-programs
+uninstall: uninstall-programs
+else
+clean:
+	rm -rf $(EXTRA_CLEAN) $(OBJS) $(MODULE_big).so
+all install:
+	$(error "$(PG_CONFIG)" leads to no PostgreSQL server headers: run "make packages", or set PG_CONFIG)
+endif
+
+build/programs/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(PLAIN_CPPFLAGS) $(COMMON_CFLAGS) -g -O2 -D_FORTIFY_SOURCE=2 -fstack-protector-strong -c -o $@ $<
+
+build/sqlcapture-broker: $(BROKER_SOURCES:%.c=build/programs/%.o)
+	$(CC) -Wl,-z,relro,-z,now -o $@ $^ $(PLAIN_LIBS)
+
+install-programs: $(PROGRAMS)
+	$(MKDIR_P) '$(DESTDIR)$(bindir)'
+	$(if $^,$(INSTALL_PROGRAM) $^ '$(DESTDIR)$(bindir)/')
+
+uninstall-programs:
+	rm -f $(foreach program,$(notdir $(PROGRAMS)),'$(DESTDIR)$(bindir)/$(program)')
+
+.PHONY: all install install-programs uninstall-programs
+
+include test/tests.mk
+-include $(OBJS:.o=.d) $(BROKER_SOURCES:%.c=build/programs/%.d)

@@ -1,0 +1,90 @@
+# The test, demo and lint targets.  docs/contributing.md describes them.
+
+PYTHON3 ?= /usr/bin/python3
+RUN_PYTHON = PYTHONPATH=test $(PYTHON3)
+JOBS ?= $(shell nproc)
+# A make that was given -j shares its job slots; otherwise use every core.
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory
+
+.PHONY: test demo packages stage unstage check-unit check-regress check-e2e
+
+# Each step is a make of its own, because PGXS may not be there until the packages are.
+test: packages
+	$(MAKE) $(PARALLEL) check-unit
+	$(MAKE) check-regress
+	$(MAKE) check-e2e
+
+# The paths travel in the environment, so that no character in them needs quoting.
+export MDF LDF
+demo: packages
+	@$(MAKE) --silent stage
+	@$(RUN_PYTHON) -m demo $${MDF:+--data-file "$$MDF"} $${LDF:+--log-file "$$LDF"}
+
+packages:
+	@tools/install-packages.sh '$(PG_CONFIG)'
+
+# build/stage links to a private copy of PostgreSQL that has this checkout installed in it.
+stage:
+	@$(MAKE) $(PARALLEL) all
+	@tools/stage-postgres.sh '$(PG_CONFIG)' build/stage
+	@$(MAKE) --silent --no-print-directory install DESTDIR="$$(readlink build/stage)"
+
+clean: unstage
+unstage:
+	@if [ -L build/stage ] && [ -O build/stage/. ]; then rm -rf "$$(readlink build/stage)"; fi
+
+UNIT ?= $(basename $(notdir $(wildcard test/unit/test_*.c)))
+UNIT_SOURCES = $(wildcard src/format/*.c) $(SHARED_SOURCES) \
+	$(filter-out test/unit/test_%,$(wildcard test/unit/*.c))
+UNIT_OBJECTS = $(UNIT_SOURCES:%.c=build/unit/%.o)
+SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
+# Probed once, and only when a unit test is built.
+SANITIZE = $(eval SANITIZE := $(shell echo 'int main(void) { return 0; }' | \
+	$(CC) $(SANITIZERS) -x c -o /dev/null - 2>/dev/null && echo '$(SANITIZERS)'))$(SANITIZE)
+
+build/unit/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(PLAIN_CPPFLAGS) $(COMMON_CFLAGS) -g -O1 $(SANITIZE) -c -o $@ $<
+
+build/unit/libplain.a: $(UNIT_OBJECTS)
+	rm -f $@ && ar crs $@ $^
+
+$(UNIT:%=build/unit/%): build/unit/%: build/unit/test/unit/%.o build/unit/libplain.a
+	$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(PLAIN_LIBS)
+
+check-unit: $(UNIT:%=build/unit/%)
+	@status=0; for program in $^; do $$program || status=1; done; exit $$status
+
+-include $(UNIT_OBJECTS:.o=.d) $(UNIT:%=build/unit/test/unit/%.d)
+
+SQL_TESTS ?= $(sort $(basename $(notdir $(filter-out $(DATA),$(wildcard sql/*.sql)))))
+check-regress: stage
+	$(if $(SQL_TESTS),$(RUN_PYTHON) -m support.regress $(SQL_TESTS))
+
+PYTEST_ARGS ?= -n 3 $(wildcard test/e2e test/standin/tests)
+check-e2e: stage
+	$(PYTHON3) -m pytest $(PYTEST_ARGS)
+
+C_FILES ?= $(shell find src test -name '*.[ch]')
+TIDY_TARGETS = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+
+.PHONY: lint lint-c lint-python lint-shell format
+
+lint:
+	@$(MAKE) $(PARALLEL) --keep-going --output-sync lint-c lint-python lint-shell
+
+lint-c: $(TIDY_TARGETS)
+	@clang-format --dry-run -Werror $(C_FILES)
+
+tidy/%:
+	@clang-tidy --quiet $* -- $(PLAIN_CPPFLAGS) $(PG_CPPFLAGS) -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
+
+lint-python:
+	$(PYTHON3) -m flake8
+	$(if $(wildcard test/standin),$(PYTHON3) -m mypy test/standin)
+
+lint-shell:
+	shellcheck .ci/run $(shell find tools test -name '*.sh')
+
+format:
+	clang-format -i $(C_FILES)

@@ -1,0 +1,44 @@
+#!/bin/bash
+# Installs the Debian or Ubuntu packages that the build, the tests and the demo need and lack.
+# Usage: install-packages.sh PG_CONFIG [MORE_PACKAGES...]
+set -euo pipefail
+
+pg_config=$1
+shift
+wanted=(gcc libc6-dev make libssl-dev libpq-dev freetds-dev freetds-bin libcmocka-dev
+	python3 python3-pytest python3-pytest-xdist python3-psycopg2 python3-cryptography "$@")
+
+if ! command -v dpkg-query >/dev/null; then
+	echo "This is not Debian or Ubuntu. Assuming PostgreSQL and the likes of: ${wanted[*]}"
+	exit 0
+fi
+
+# Any complete PostgreSQL will do, packaged or not.
+if [ ! -x "$("$pg_config" --bindir 2>/dev/null)/initdb" ] ||
+	[ ! -f "$("$pg_config" --includedir-server 2>/dev/null)/postgres.h" ]; then
+	major=$(find /usr/lib/postgresql -mindepth 1 -maxdepth 1 -printf '%f\n' 2>/dev/null |
+		sort -n | tail -1) || true
+	wanted+=("postgresql${major:+-$major}" "postgresql-server-dev-${major:-all}")
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+	if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+		missing+=("$package")
+	fi
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+as_root=()
+if [ "$(id -u)" != 0 ]; then
+	if ! command -v sudo >/dev/null; then
+		echo "Packages are missing. Run as root: apt-get install ${missing[*]}" >&2
+		exit 1
+	fi
+	as_root=(sudo)
+fi
+
+echo "Installing missing packages with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+	apt-get install -y -qq --no-install-recommends "${missing[@]}"
