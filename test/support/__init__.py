@@ -1,0 +1,1 @@
+"""What the tests and the demo share: throw-away servers, the corpus, and log surgery."""
