@@ -16,7 +16,7 @@ typedef struct MappedType
 	const char *loss; /* what the mapping cannot keep, as a clause; NULL if it is exact */
 } MappedType;
 
-/* False, with the reason, for a type or a code page that has no mapping. */
+/* False, with the reason, for a type that has no mapping.  Any code page will do for ASCII. */
 extern bool map_type(const ColumnType *source, MappedType *mapped, Fault *fault);
 
 /* The type as T-SQL spells it, such as "nvarchar(50)". */
@@ -25,6 +25,7 @@ extern char *source_type_name(const ColumnType *source);
 /*
  * Converts the values of one column.  The target's type may differ from the mapped one, in a table
  * that the user made: then an assignment cast applies, and so do type modifiers and domains.
+ * A value that the cast would round or cut is refused.
  */
 typedef struct Converter Converter;
 

@@ -3,7 +3,7 @@
  *		Stored strings to UTF-8 and back.
  *
  * Decoders write no terminator, and fail with value-not-storable on what PostgreSQL's text cannot
- * hold.  Encoders take valid UTF-8.
+ * hold.  Encoders return false on anything but valid UTF-8.
  */
 #ifndef SQLCAPTURE_TEXT_H
 #define SQLCAPTURE_TEXT_H
@@ -22,10 +22,10 @@ extern bool utf8_to_utf16(Bytes in, uint8_t *out, size_t *out_length);
 /* out holds in.length * 3 bytes.  Code page 0, or any that is not known, takes ASCII only. */
 extern bool code_page_to_utf8(int code_page, Bytes in, char *out, size_t *out_length, Fault *fault);
 
-/* out holds in.length bytes.  False if the code page lacks a character. */
+/*
+ * out holds in.length bytes.  False if the code page lacks a character or has two spellings for
+ * it, so what this writes is the only string that decodes to in.
+ */
 extern bool utf8_to_code_page(int code_page, Bytes in, uint8_t *out, size_t *out_length);
-
-/* True if some characters have two spellings in the code page, so that text does not fix bytes. */
-extern bool code_page_is_ambiguous(int code_page);
 
 #endif

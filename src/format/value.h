@@ -13,6 +13,7 @@
 
 #define UUID_BYTES 16
 #define DECIMAL_MAX_PRECISION 38
+#define MONEY_SCALE 4
 #define TIME_MAX_SCALE 7
 #define TICKS_PER_SECOND INT64_C(10000000)
 #define TICKS_PER_DAY (86400 * TICKS_PER_SECOND)
@@ -45,6 +46,9 @@ extern int stored_length(const ColumnType *type);
 /* Fails unless a fixed-length value has exactly its type's length. */
 extern bool check_stored_length(const ColumnType *type, Bytes stored, Fault *fault);
 
+/* Records that the bytes are no value of the type, and returns false. */
+extern bool fail_out_of_range(const ColumnType *type, Bytes stored, Fault *fault);
+
 /* bit, tinyint, smallint, int and bigint */
 extern bool integer_decode(const ColumnType *type, Bytes stored, int64_t *value, Fault *fault);
 extern bool integer_encode(const ColumnType *type, int64_t value, uint8_t *stored);
@@ -56,7 +60,7 @@ extern bool float_encode(const ColumnType *type, double value, uint8_t *stored);
 /* Turns a stored uniqueidentifier into the byte order of its text, or the reverse. */
 extern void uuid_swap(const uint8_t *from, uint8_t *to);
 
-/* decimal, numeric, money and smallmoney */
+/* decimal, numeric, money and smallmoney.  A decimal may have any of its four widths. */
 extern bool decimal_decode(const ColumnType *type, Bytes stored, Decimal *value, Fault *fault);
 extern bool decimal_encode(const ColumnType *type, const Decimal *value, uint8_t *stored);
 extern bool decimal_is_zero(const Decimal *value);

@@ -1,0 +1,109 @@
+/*
+ * types.c
+ *		The type mapping.  docs/types.md is its written form.
+ *
+ * Targets use only PostgreSQL's own types, so that they outlive the extension.  Strings become text
+ * because the source's lengths count bytes or UTF-16 units, and can grow without a logged change to
+ * any row.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+
+#include "apply/converter.h"
+
+/* What make_numeric_typmod, which PostgreSQL keeps private, does. */
+#define NUMERIC_TYPMOD(precision, scale) (((precision) << 16 | (scale)) + VARHDRSZ)
+#define NO_TYPMOD (-1)
+
+#define LOSES_DIGIT "the seventh fractional digit is cut off"
+#define LOSES_OFFSET "the instant is kept but its time zone offset is not"
+
+static MappedType
+exactly(Oid type, int32 typmod)
+{
+	return (MappedType){.type = type, .typmod = typmod};
+}
+
+static MappedType
+map_scaled_time(const ColumnType *source, Oid type)
+{
+	MappedType mapped = exactly(type, Min(source->scale, MAX_TIMESTAMP_PRECISION));
+	bool loses_digit = source->scale > MAX_TIMESTAMP_PRECISION;
+
+	if (source->id == SQL_DATETIMEOFFSET)
+		mapped.loss = loses_digit ? LOSES_OFFSET ", and " LOSES_DIGIT : LOSES_OFFSET;
+	else if (loses_digit)
+		mapped.loss = LOSES_DIGIT;
+	return mapped;
+}
+
+static MappedType
+map_valid_type(const ColumnType *source)
+{
+	switch (source->id)
+	{
+		case SQL_BIT:
+			return exactly(BOOLOID, NO_TYPMOD);
+		case SQL_TINYINT:
+		case SQL_SMALLINT:
+			return exactly(INT2OID, NO_TYPMOD);
+		case SQL_INT:
+			return exactly(INT4OID, NO_TYPMOD);
+		case SQL_BIGINT:
+			return exactly(INT8OID, NO_TYPMOD);
+		case SQL_DECIMAL:
+		case SQL_NUMERIC:
+			return exactly(NUMERICOID, NUMERIC_TYPMOD(source->precision, source->scale));
+		case SQL_SMALLMONEY:
+			return exactly(NUMERICOID, NUMERIC_TYPMOD(10, MONEY_SCALE));
+		case SQL_MONEY:
+			return exactly(NUMERICOID, NUMERIC_TYPMOD(19, MONEY_SCALE));
+		case SQL_REAL:
+			return exactly(FLOAT4OID, NO_TYPMOD);
+		case SQL_FLOAT:
+			return exactly(FLOAT8OID, NO_TYPMOD);
+		case SQL_DATE:
+			return exactly(DATEOID, NO_TYPMOD);
+		case SQL_TIME:
+			return map_scaled_time(source, TIMEOID);
+		case SQL_SMALLDATETIME:
+			return exactly(TIMESTAMPOID, 0);
+		case SQL_DATETIME:
+			return exactly(TIMESTAMPOID, 3);
+		case SQL_DATETIME2:
+			return map_scaled_time(source, TIMESTAMPOID);
+		case SQL_DATETIMEOFFSET:
+			return map_scaled_time(source, TIMESTAMPTZOID);
+		case SQL_UNIQUEIDENTIFIER:
+			return exactly(UUIDOID, NO_TYPMOD);
+		case SQL_XML:
+			return exactly(XMLOID, NO_TYPMOD);
+		case SQL_JSON:
+			return exactly(JSONOID, NO_TYPMOD);
+		case SQL_VECTOR:
+			return (MappedType){FLOAT4ARRAYOID, NO_TYPMOD,
+								"SQL Server sends eight digits of an element that may have nine"};
+		case SQL_VARIANT:
+			return exactly(JSONBOID, NO_TYPMOD);
+		default:
+			return exactly(type_family(source->id) == FAMILY_BINARY ? BYTEAOID : TEXTOID,
+						   NO_TYPMOD);
+	}
+}
+
+bool
+map_type(const ColumnType *source, MappedType *mapped, Fault *fault)
+{
+	if (!type_is_valid(source))
+		return FAIL(fault, FAULT_TABLE_UNSUPPORTED, "SQL Server's %s has no mapping to PostgreSQL",
+					source_type_name(source));
+	*mapped = map_valid_type(source);
+	return true;
+}
+
+char *
+source_type_name(const ColumnType *source)
+{
+	return type_print(source, palloc(TYPE_NAME_SIZE));
+}
