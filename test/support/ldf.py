@@ -173,9 +173,9 @@ class LogWriter:
             start = sector * SECTOR
             overwrite(self.path, block.offset + start, block.data[start:start + SECTOR])
 
-    def write_block(self):
+    def write_block(self, damaged_data=None):
         block = self._begin_block()
-        overwrite(self.path, block.offset, block.data)
+        overwrite(self.path, block.offset, damaged_data or block.data)
         self.pending.pop(0)
         self.written_lsn = block.last_lsn if block.record_count else self.written_lsn
 

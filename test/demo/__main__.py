@@ -1,0 +1,55 @@
+"""The demo's command line, and the lifetime of its servers."""
+
+import argparse
+import contextlib
+import signal
+import sys
+from pathlib import Path
+
+from demo import sources
+from demo.tour import DemoFailed, Tour
+from support.cluster import Cluster
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="make demo")
+    parser.add_argument("--data-file", type=Path, help="MDF: an .mdf at rest, raw or .xz")
+    parser.add_argument("--log-file", type=Path, help="LDF: its .ldf, raw or .xz")
+    return parser.parse_args()
+
+
+def choose_source(arguments):
+    """A context manager that runs what the source needs, and gives the server's options."""
+    if not arguments.data_file:
+        raise DemoFailed("name a data file: make demo MDF=data.mdf [LDF=log.ldf]")
+    return sources.files(arguments.data_file, arguments.log_file)
+
+
+def stay_up(tour):
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        print(f"Connect from another terminal with:\n\n    {tour.psql_command()}\n")
+        with contextlib.suppress(EOFError, KeyboardInterrupt):
+            input("Press Enter to stop the servers and remove their files. ")
+    else:
+        print(f"On a terminal the demo stays up, and you connect with:\n\n"
+              f"    {tour.psql_command()}\n")
+
+
+def main():
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
+    try:
+        with choose_source(parse_arguments()) as options, Cluster() as cluster:
+            tour = Tour(cluster.create_database("demo"))
+            is_current = tour.capture(options)
+            tour.show_results()
+            stay_up(tour)
+    except DemoFailed as failure:
+        return f"demo: {failure}"
+    except KeyboardInterrupt:
+        return "demo: interrupted"
+    return 0 if is_current else "demo: the pipeline did not become current"
+
+
+if __name__ == "__main__":
+    sys.exit(main())
