@@ -11,22 +11,11 @@
 #ifndef SQLCAPTURE_BROKER_CLIENT_H
 #define SQLCAPTURE_BROKER_CLIENT_H
 
+#include "broker/fingerprint.h"
+#include "broker/net.h"
+#include "broker/protocol.h"
 #include "format/bytes.h"
 #include "format/fault.h"
-
-#define BROKER_DIGEST_SIZE 32
-#define BROKER_MAX_WATCHED 65536 /* the longest range that broker_wait_for_change takes */
-
-typedef enum
-{
-	BROKER_WAIT_READY,
-	BROKER_WAIT_TIMEOUT,
-	BROKER_WAIT_WOKEN,	  /* ends broker_wait_for_change; other calls wait again */
-	BROKER_WAIT_CANCELLED /* fails the call with FAULT_INTERRUPTED */
-} BrokerWaitResult;
-
-/* Must return rather than longjmp, and must reset whatever made it answer BROKER_WAIT_WOKEN. */
-typedef BrokerWaitResult (*BrokerWait)(int socket, bool for_write, long timeout_ms);
 
 typedef struct BrokerAddress
 {
@@ -36,29 +25,6 @@ typedef struct BrokerAddress
 	const char *token;
 	long timeout_ms; /* how long the broker may stay silent; 0 means 30 seconds */
 } BrokerAddress;
-
-typedef enum BrokerFileKind
-{
-	BROKER_KIND_OTHER = 0,
-	BROKER_KIND_FILE = 1,
-	BROKER_KIND_FOLDER = 2
-} BrokerFileKind;
-
-typedef struct BrokerFileInfo
-{
-	BrokerFileKind kind;
-	uint64_t size;
-	int64_t mtime_us;  /* microseconds since 1970 UTC */
-	uint64_t identity; /* differs once the path names another file */
-} BrokerFileInfo;
-
-typedef struct BrokerRange
-{
-	uint64_t offset;
-	size_t length;
-	uint8_t *into;
-	size_t got; /* less than length only at the end of the file */
-} BrokerRange;
 
 typedef struct BrokerClient BrokerClient;
 
@@ -89,12 +55,9 @@ extern bool broker_list(BrokerClient *client, const char *folder,
 /*
  * Waits until the bytes at offset differ from seen, or the file is replaced.  With an empty seen,
  * waits until the file has a byte at offset.  *changed is false after timeout_ms, or at once
- * when the BrokerWait answers BROKER_WAIT_WOKEN.
+ * when the BrokerWait answers BROKER_WAIT_WOKEN.  seen is at most BROKER_MAX_WATCHED bytes.
  */
 extern bool broker_wait_for_change(BrokerClient *client, const char *path, uint64_t offset,
 								   Bytes seen, long timeout_ms, bool *changed, Fault *fault);
-
-/* Takes 64 hex digits in any case, with or without "SHA256:", colons and surrounding blanks. */
-extern bool broker_parse_fingerprint(const char *text, uint8_t digest[BROKER_DIGEST_SIZE]);
 
 #endif
