@@ -54,6 +54,24 @@ static const struct
 	{1255, 0xff, 0xff, 0xf896}, {1257, 0xa1, 0xa1, 0xf8fc}, {1257, 0xa5, 0xa5, 0xf8fd},
 };
 
+/*
+ * The areas in which users define characters of their own, as for rare family names.  Windows
+ * numbers each area's codes in order, from a character in Unicode's private use area.
+ */
+typedef struct UserArea
+{
+	int number;
+	uint16_t first; /* its trail byte is the lowest in the area, and last's is the highest */
+	uint16_t last;
+	uint16_t character;
+} UserArea;
+
+static const UserArea user_areas[] = {
+	{936, 0xaaa1, 0xaffe, 0xe000}, {936, 0xf8a1, 0xfefe, 0xe234}, {936, 0xa140, 0xa7a0, 0xe4c6},
+	{949, 0xc9a1, 0xc9fe, 0xe000}, {949, 0xfea1, 0xfefe, 0xe05e}, {950, 0xfa40, 0xfefe, 0xe000},
+	{950, 0x8e40, 0xa0fe, 0xe311}, {950, 0x8140, 0x8dfe, 0xeeb8},
+};
+
 /* The one character that iconv makes of a code, or 0. */
 static uint16_t
 convert_code(iconv_t converter, unsigned code)
@@ -100,6 +118,30 @@ fill_characters(const KnownPage *page, iconv_t converter, uint16_t *character_of
 	}
 }
 
+static bool
+has_trail_byte(const UserArea *area, uint8_t trail)
+{
+	uint8_t last_unused = area->number == 950 ? 0xa0 : 0x7f;
+
+	return trail >= (uint8_t) area->first && trail <= (uint8_t) area->last &&
+		   (trail < 0x7f || trail > last_unused);
+}
+
+static void
+fill_user_areas(int number, uint16_t *character_of)
+{
+	for (const UserArea *area = user_areas; area < user_areas + COUNT_OF(user_areas); area++)
+	{
+		uint16_t character = area->character;
+
+		for (unsigned code = area->first; area->number == number && code <= area->last; code++)
+		{
+			if (has_trail_byte(area, (uint8_t) code))
+				character_of[code] = character++;
+		}
+	}
+}
+
 static void
 fill_codes(CodePage *table)
 {
@@ -128,6 +170,7 @@ build_table(const KnownPage *page)
 	if (table != NULL)
 	{
 		fill_characters(page, converter, table->character_of);
+		fill_user_areas(page->number, table->character_of);
 		fill_codes(table);
 	}
 	(void) iconv_close(converter);

@@ -19,7 +19,7 @@ check_stored_length(const ColumnType *type, Bytes stored, Fault *fault)
 
 	if (stored.length == (size_t) expected)
 		return true;
-	return FAIL(fault, FAULT_ROW_MALFORMED, "a value of type %s has %zu bytes instead of %d",
+	return FAIL(fault, FAULT_ROW_MALFORMED, "a value of type %s has length %zu instead of %d",
 				type_print(type, name), stored.length, expected);
 }
 
