@@ -249,7 +249,6 @@ static bool
 establish(BrokerClient *client, Fault *fault)
 {
 	disconnect(client);
-	client->in_doubt = true;
 	if (open_channel(client, fault) && check_fingerprint(client, fault) && greet(client, fault))
 		return true;
 	disconnect(client);
@@ -268,7 +267,7 @@ begin_request(BrokerClient *client, const char *path, Fault *fault)
 				  BROKER_MAX_PATH);
 		return NULL;
 	}
-	if ((client->in_doubt || stale) && !establish(client, fault))
+	if ((client->channel == NULL || client->in_doubt || stale) && !establish(client, fault))
 		return NULL;
 	client->in_doubt = true;
 	return broker_channel_outbox(client->channel);

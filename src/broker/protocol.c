@@ -61,6 +61,17 @@ put_string(uint8_t *out, const void *data, size_t length)
 	return 2 + length;
 }
 
+/* Copies text with '?' for each byte that is not printable ASCII, cutting it to fit. */
+static void
+copy_printable(Bytes text, char *into, size_t size)
+{
+	size_t length = text.length < size ? text.length : size - 1;
+
+	for (size_t i = 0; i < length; i++)
+		into[i] = (char) (text.data[i] >= ' ' && text.data[i] <= '~' ? text.data[i] : '?');
+	into[length] = '\0';
+}
+
 size_t
 broker_encode_hello(uint8_t *out, const BrokerHello *hello)
 {
@@ -118,7 +129,7 @@ broker_decode_error(Bytes payload, BrokerError *error)
 	if (code == NULL || !take_string(&payload, &reason))
 		return false;
 	error->code = get_u16(code);
-	broker_printable(reason, error->reason, sizeof(error->reason));
+	copy_printable(reason, error->reason, sizeof(error->reason));
 	return true;
 }
 
@@ -265,14 +276,4 @@ broker_decode_entry(Bytes *entries, char name[BROKER_MAX_NAME + 1], BrokerFileIn
 {
 	return take_text(entries, name, BROKER_MAX_NAME) && name[0] != '\0' &&
 		   strchr(name, '/') == NULL && take_info(entries, info);
-}
-
-void
-broker_printable(Bytes text, char *into, size_t size)
-{
-	size_t length = text.length < size ? text.length : size - 1;
-
-	for (size_t i = 0; i < length; i++)
-		into[i] = (char) (text.data[i] >= ' ' && text.data[i] <= '~' ? text.data[i] : '?');
-	into[length] = '\0';
 }

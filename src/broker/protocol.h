@@ -26,9 +26,6 @@
 #define BROKER_MAX_WAIT_MS 86400000
 #define BROKER_MAX_OFFSET ((uint64_t) 1 << 62) /* for lengths too, so that sums cannot overflow */
 
-/* The most that one entry of a listing takes. */
-#define BROKER_MAX_ENTRY (2 + BROKER_MAX_NAME + 25)
-
 /* On a DATA or ENTRIES frame: the next frame continues this range or listing. */
 #define BROKER_FLAG_MORE 0x0001
 
@@ -154,8 +151,5 @@ extern bool broker_decode_info(Bytes payload, BrokerFileInfo *info);
 extern size_t broker_encode_entry(uint8_t *out, const char *name, const BrokerFileInfo *info);
 extern bool broker_decode_entry(Bytes *entries, char name[BROKER_MAX_NAME + 1],
 								BrokerFileInfo *info);
-
-/* Copies text with '?' for each byte that is not printable ASCII, cutting it to fit. */
-extern void broker_printable(Bytes text, char *into, size_t size);
 
 #endif
