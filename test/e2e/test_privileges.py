@@ -12,6 +12,7 @@ def dba(database):
     database.execute(f"""
         CREATE ROLE dba LOGIN;
         GRANT CREATE ON DATABASE {database.name} TO dba;
+        GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA sqlcapture TO dba;
         GRANT USAGE ON FOREIGN DATA WRAPPER sqlcapture TO dba""")
     with database.session("dba") as session:
         yield session
@@ -85,3 +86,10 @@ def test_pipeline_cannot_write_a_table_of_another_role(database, dba, file_pipel
 def test_only_its_owner_controls_a_pipeline(dba, replay, function):
     dba.fails("42501", f"SELECT sqlcapture.{function}('erp')")
     replay.finish()
+
+
+def test_pipeline_is_seen_only_by_its_owner_and_by_monitors(database, dba, replay):
+    for view in ("status", "tables", "columns", "load_progress"):
+        assert dba.query(f"TABLE sqlcapture.{view}") == []
+    database.execute("GRANT pg_monitor TO dba")
+    assert dba.column("SELECT pipeline FROM sqlcapture.status") == ["erp"]
