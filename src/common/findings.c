@@ -1,0 +1,74 @@
+/*
+ * findings.c
+ *		The results of readiness checks.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/resowner.h"
+
+#include "common/findings.h"
+#include "common/report.h"
+
+static void
+add(List **findings, Finding finding)
+{
+	Finding *copy = palloc(sizeof(Finding));
+
+	*copy = finding;
+	*findings = lappend(*findings, copy);
+}
+
+void
+finding_ok(List **findings, const char *requirement, const TableDef *table, const char *detail)
+{
+	add(findings, (Finding){requirement, table, SEVERITY_OK, FAULT_NONE, detail, NULL});
+}
+
+void
+finding_warning(List **findings, const char *requirement, const TableDef *table, const char *detail,
+				const char *fix)
+{
+	add(findings, (Finding){requirement, table, SEVERITY_WARNING, FAULT_NONE, detail, fix});
+}
+
+void
+finding_error(List **findings, const char *requirement, const TableDef *table, FaultCode code,
+			  const char *detail, const char *fix)
+{
+	add(findings, (Finding){requirement, table, SEVERITY_ERROR, code, detail,
+							fix != NULL ? fix : fault_info(code)->fix});
+}
+
+bool
+finding_try(List **findings, const char *requirement, void (*check)(void *arg), void *arg)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(context);
+	PG_TRY();
+	{
+		check(arg);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+
+	if (error == NULL)
+		return true;
+	if (fault_of_error(error) == FAULT_NONE)
+		ReThrowError(error);
+	finding_error(findings, requirement, NULL, fault_of_error(error), error->message, error->hint);
+	return false;
+}

@@ -1,0 +1,42 @@
+/*
+ * findings.h
+ *		The results of readiness checks.
+ */
+#ifndef SQLCAPTURE_FINDINGS_H
+#define SQLCAPTURE_FINDINGS_H
+
+#include "nodes/pg_list.h"
+
+#include "format/table.h"
+
+typedef enum Severity
+{
+	SEVERITY_OK,
+	SEVERITY_WARNING, /* the pipeline runs, with a loss or a cost to know about */
+	SEVERITY_ERROR	  /* refuses the table, or without one the pipeline */
+} Severity;
+
+typedef struct Finding
+{
+	const char *requirement; /* a stable, hyphenated name */
+	const TableDef *table;	 /* NULL for the source as a whole */
+	Severity severity;
+	FaultCode code; /* of an error */
+	const char *detail;
+	const char *fix;
+} Finding;
+
+extern void finding_ok(List **findings, const char *requirement, const TableDef *table,
+					   const char *detail);
+extern void finding_warning(List **findings, const char *requirement, const TableDef *table,
+							const char *detail, const char *fix);
+
+/* A NULL fix stands for the code's own. */
+extern void finding_error(List **findings, const char *requirement, const TableDef *table,
+						  FaultCode code, const char *detail, const char *fix);
+
+/* Runs a check, and turns a problem that it raises into an error finding.  True if it did not. */
+extern bool finding_try(List **findings, const char *requirement, void (*check)(void *arg),
+						void *arg);
+
+#endif

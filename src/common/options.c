@@ -1,0 +1,227 @@
+/*
+ * options.c
+ *		The options of a foreign server and its user mapping: one table to check and to read them.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/reloptions.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_foreign_server.h"
+#include "catalog/pg_user_mapping.h"
+#include "commands/defrem.h"
+#include "fmgr.h"
+#include "foreign/foreign.h"
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/guc.h"
+#include "utils/syscache.h"
+
+#include "broker/client.h"
+#include "common/options.h"
+
+#define DEFAULT_BROKER_PORT 7003
+
+typedef enum OptionKind
+{
+	OPTION_TEXT,
+	OPTION_SECRET, /* may be empty, and is never shown */
+	OPTION_PORT,
+	OPTION_ENCRYPTION,
+	OPTION_FINGERPRINT,
+	OPTION_SERVER_FILE
+} OptionKind;
+
+typedef struct OptionSpec
+{
+	const char *name;
+	Oid catalog;
+	OptionKind kind;
+	size_t member; /* of ServerOptions */
+} OptionSpec;
+
+#define SERVER_OPTION(name, kind) \
+	{ \
+#name, ForeignServerRelationId, kind, offsetof(ServerOptions, name) \
+	}
+#define MAPPING_OPTION(name, kind) \
+	{ \
+#name, UserMappingRelationId, kind, offsetof(ServerOptions, name) \
+	}
+
+static const OptionSpec option_specs[] = {
+	SERVER_OPTION(host, OPTION_TEXT),
+	SERVER_OPTION(port, OPTION_PORT),
+	SERVER_OPTION(database, OPTION_TEXT),
+	SERVER_OPTION(encryption, OPTION_ENCRYPTION),
+	SERVER_OPTION(ca_file, OPTION_SERVER_FILE),
+	SERVER_OPTION(broker_host, OPTION_TEXT),
+	SERVER_OPTION(broker_port, OPTION_PORT),
+	SERVER_OPTION(broker_fingerprint, OPTION_FINGERPRINT),
+	SERVER_OPTION(data_file, OPTION_TEXT),
+	SERVER_OPTION(log_file, OPTION_TEXT),
+	SERVER_OPTION(backup_path, OPTION_TEXT),
+	MAPPING_OPTION(user, OPTION_TEXT),
+	MAPPING_OPTION(password, OPTION_SECRET),
+	MAPPING_OPTION(broker_token, OPTION_SECRET),
+};
+
+PG_FUNCTION_INFO_V1(sqlcapture_validator);
+
+static const OptionSpec *
+find_spec(const char *name)
+{
+	for (size_t i = 0; i < lengthof(option_specs); i++)
+	{
+		if (strcmp(option_specs[i].name, name) == 0)
+			return &option_specs[i];
+	}
+	return NULL;
+}
+
+static char *
+hint_for_unknown(const char *name, Oid catalog)
+{
+	const OptionSpec *elsewhere = find_spec(name);
+	StringInfoData valid;
+
+	initStringInfo(&valid);
+	if (elsewhere != NULL && elsewhere->catalog == UserMappingRelationId)
+		appendStringInfo(&valid, "Option \"%s\" belongs in the user mapping. ", name);
+	else if (elsewhere != NULL && elsewhere->catalog == ForeignServerRelationId)
+		appendStringInfo(&valid, "Option \"%s\" belongs in the foreign server. ", name);
+
+	for (size_t i = 0, listed = 0; i < lengthof(option_specs); i++)
+	{
+		if (option_specs[i].catalog == catalog)
+			appendStringInfo(
+				&valid, "%s%s",
+				listed++ ? ", " : "Valid options in this context are: ", option_specs[i].name);
+	}
+	if (valid.len == 0 || valid.data[valid.len - 1] == ' ')
+		appendStringInfoString(&valid, "There are no valid options in this context");
+	appendStringInfoChar(&valid, '.');
+	return valid.data;
+}
+
+static int
+port_of(const char *value)
+{
+	char *end;
+	long port = strtol(value, &end, 10);
+
+	return end[strspn(end, " ")] == '\0' && port >= 1 && port <= PG_UINT16_MAX ? (int) port : 0;
+}
+
+/* What the value should have been, or NULL if it is fine. */
+static const char *
+expectation(const OptionSpec *spec, const char *value)
+{
+	uint8_t digest[BROKER_DIGEST_SIZE];
+
+	switch (spec->kind)
+	{
+		case OPTION_SECRET:
+			return NULL;
+		case OPTION_PORT:
+			return port_of(value) != 0 ? NULL : "Give a port number from 1 to 65535.";
+		case OPTION_ENCRYPTION:
+			return pg_strcasecmp(value, "require") == 0 || pg_strcasecmp(value, "prefer") == 0 ||
+						   pg_strcasecmp(value, "strict") == 0
+					   ? NULL
+					   : "Valid values are \"require\", \"prefer\" and \"strict\".";
+		case OPTION_FINGERPRINT:
+			return broker_parse_fingerprint(value, digest)
+					   ? NULL
+					   : "Give the SHA256: fingerprint that sqlcapture-broker --show-credentials "
+						 "prints.";
+		default:
+			return value[0] != '\0' ? NULL : "Give a value, or leave the option out.";
+	}
+}
+
+Datum
+sqlcapture_validator(PG_FUNCTION_ARGS)
+{
+	Oid catalog = PG_GETARG_OID(1);
+	ListCell *cell;
+
+	foreach(cell, untransformRelOptions(PG_GETARG_DATUM(0)))
+	{
+		DefElem *option = lfirst(cell);
+		const OptionSpec *spec = find_spec(option->defname);
+		const char *expected;
+
+		if (spec == NULL || spec->catalog != catalog)
+			ereport(ERROR, (errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
+							errmsg("invalid option \"%s\"", option->defname),
+							errhint("%s", hint_for_unknown(option->defname, catalog))));
+		expected = expectation(spec, defGetString(option));
+		if (expected != NULL)
+			ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+							errmsg("invalid value for option \"%s\": \"%s\"", spec->name,
+								   defGetString(option)),
+							errhint("%s", expected)));
+		if (spec->kind == OPTION_SERVER_FILE &&
+			!has_privs_of_role(GetUserId(), ROLE_PG_READ_SERVER_FILES))
+			ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+							errmsg("permission denied to set option \"%s\"", spec->name),
+							errhint("It names a file on the database server, which takes the "
+									"privileges of pg_read_server_files.")));
+	}
+	PG_RETURN_VOID();
+}
+
+static void
+read_options(List *options, ServerOptions *into)
+{
+	ListCell *cell;
+
+	foreach(cell, options)
+	{
+		DefElem *option = lfirst(cell);
+		const OptionSpec *spec = find_spec(option->defname);
+
+		if (spec != NULL && spec->kind == OPTION_PORT)
+			*(int *) ((char *) into + spec->member) = port_of(defGetString(option));
+		else if (spec != NULL)
+			*(const char **) ((char *) into + spec->member) = defGetString(option);
+	}
+}
+
+static bool
+has_mapping(Oid role, Oid server)
+{
+	return SearchSysCacheExists2(USERMAPPINGUSERSERVER, ObjectIdGetDatum(role),
+								 ObjectIdGetDatum(server));
+}
+
+ServerOptions *
+server_options(const char *server_name, Oid role)
+{
+	ForeignServer *server = GetForeignServerByName(server_name, false);
+	ServerOptions *options = palloc0(sizeof(ServerOptions));
+
+	if (strcmp(GetForeignDataWrapper(server->fdwid)->fdwname, "sqlcapture") != 0)
+		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+						errmsg("server \"%s\" does not belong to sqlcapture", server_name),
+						errhint("Create it with FOREIGN DATA WRAPPER sqlcapture.")));
+	if (pg_foreign_server_aclcheck(server->serverid, role, ACL_USAGE) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_SERVER, server_name);
+
+	options->name = server->servername;
+	options->server = server->serverid;
+	options->role = role;
+	options->encryption = "require";
+	options->broker_port = DEFAULT_BROKER_PORT;
+	read_options(server->options, options);
+	if (has_mapping(role, server->serverid) || has_mapping(InvalidOid, server->serverid))
+	{
+		UserMapping *mapping = GetUserMapping(role, server->serverid);
+
+		options->mapping = mapping->umid;
+		read_options(mapping->options, options);
+	}
+	return options;
+}

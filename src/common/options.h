@@ -1,0 +1,37 @@
+/*
+ * options.h
+ *		The options of a foreign server and its user mapping.
+ */
+#ifndef SQLCAPTURE_OPTIONS_H
+#define SQLCAPTURE_OPTIONS_H
+
+/* A string that is not set is NULL. */
+typedef struct ServerOptions
+{
+	const char *name;
+	Oid server;
+	Oid mapping; /* InvalidOid if the role has none */
+	Oid role;
+
+	const char *host; /* NULL for a file source */
+	int port;		  /* 0 if not set */
+	const char *database;
+	const char *encryption;
+	const char *ca_file;
+	const char *user;
+	const char *password;
+
+	const char *broker_host;
+	int broker_port;
+	const char *broker_fingerprint;
+	const char *broker_token;
+
+	const char *data_file;
+	const char *log_file;
+	const char *backup_path;
+} ServerOptions;
+
+/* Checks that the server is ours and that the role may use it. */
+extern ServerOptions *server_options(const char *server_name, Oid role);
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * packed.h
+ *		Several values as one string of bytes, to name a row in a side table or a hash table.
+ *
+ * Stored side tables hold these strings, so the encoding is fixed: for each value a little-endian
+ * u16, which is 0xFFFF for NULL and else the length of the bytes that follow.
+ */
+#ifndef SQLCAPTURE_PACKED_H
+#define SQLCAPTURE_PACKED_H
+
+#include "lib/stringinfo.h"
+
+#include "format/column.h"
+
+extern void pack_value(StringInfo out, const SourceValue *value);
+
+/* Takes the next value off the front. */
+extern SourceValue unpack_value(Bytes *packed);
+
+static inline Bytes
+bytes_of(const StringInfoData *buffer)
+{
+	return (Bytes){(const uint8_t *) buffer->data, (size_t) buffer->len};
+}
+
+static inline void
+append_bytes(StringInfo out, Bytes bytes)
+{
+	if (bytes.length > 0)
+		appendBinaryStringInfo(out, (const char *) bytes.data, (int) bytes.length);
+}
+
+static inline bool
+bytes_equal(Bytes a, Bytes b)
+{
+	return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+}
+
+/* These allocate in the current memory context. */
+extern Bytes bytes_copy(Bytes bytes);
+extern Datum bytes_to_datum(Bytes bytes);
+extern Bytes bytes_from_datum(Datum datum);
+
+#define NO_BYTES ((Bytes){NULL, 0})
+
+#endif

@@ -1,0 +1,16 @@
+/*
+ * settings.h
+ *		Configuration parameters.
+ */
+#ifndef SQLCAPTURE_SETTINGS_H
+#define SQLCAPTURE_SETTINGS_H
+
+extern int setting_max_pipelines;
+extern int setting_transaction_memory_kb;
+extern int setting_damage_grace_ms;
+extern int setting_source_timeout_ms;
+extern bool setting_synchronous_commit;
+
+extern void settings_define(void);
+
+#endif

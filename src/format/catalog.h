@@ -1,0 +1,19 @@
+/*
+ * catalog.h
+ *		The user tables of a data file.
+ */
+#ifndef SQLCAPTURE_CATALOG_H
+#define SQLCAPTURE_CATALOG_H
+
+#include "format/data_file.h"
+
+typedef struct FileCatalog
+{
+	TableDef *tables;
+	int table_count;
+	int log_file_count;
+} FileCatalog;
+
+extern bool catalog_read(DataFile *file, Allocate allocate, FileCatalog *catalog, Fault *fault);
+
+#endif

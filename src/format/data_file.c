@@ -1,0 +1,276 @@
+/*
+ * data_file.c
+ *		A primary data file at rest: its pages, and the rows of an allocation unit.
+ *
+ * Freed pages keep their header and rows, so only the allocation maps say what is live.
+ */
+#include "format/data_file.h"
+
+#include <string.h>
+
+#define PRIMARY_FILE 1
+#define WINDOW_SIZE ((size_t) 32 * SOURCE_PAGE_SIZE)
+
+#define BOOT_PAGE 9
+#define BOOT_VERSION 100
+#define BOOT_CHECKPOINT 444
+#define BOOT_FIRST_UNITS_PAGE 612
+
+#define PFS_INTERVAL 8088
+#define PFS_FIRST_BYTE 100
+#define PFS_ALLOCATED 0x40
+
+#define IAM_BASE_PAGE 40
+#define IAM_SINGLE_PAGES 46
+#define IAM_SINGLE_PAGE_COUNT 8
+#define IAM_BITMAP 4
+#define PAGES_PER_EXTENT 8
+
+static FileWindow *
+window_for(DataFile *file, uint64_t offset, Fault *fault)
+{
+	uint64_t start = offset - offset % WINDOW_SIZE;
+	FileWindow *chosen = &file->windows[0];
+
+	for (FileWindow *window = file->windows; window < file->windows + DATA_FILE_WINDOWS; window++)
+	{
+		if (window->length > 0 && window->offset == start)
+		{
+			window->last_used = ++file->clock;
+			return window;
+		}
+		if (window->last_used < chosen->last_used)
+			chosen = window;
+	}
+	*chosen = (FileWindow){start, 0, ++file->clock, chosen->data};
+	if (!file->source->read(file->source, start, WINDOW_SIZE, chosen->data, &chosen->length, fault))
+		return NULL;
+	return chosen;
+}
+
+bool
+data_file_page(DataFile *file, PageId id, SourcePage *page, Fault *fault)
+{
+	uint64_t offset = (uint64_t) id.page * SOURCE_PAGE_SIZE;
+	FileWindow *window;
+
+	page->id.file = 0;
+	if (id.file > PRIMARY_FILE)
+		return FAIL(fault, FAULT_TABLE_UNSUPPORTED,
+					"page " PAGE_FORMAT " is in a secondary data file, and only the primary file "
+					"is read",
+					PAGE_ARGS(id));
+	window = window_for(file, offset, fault);
+	if (window == NULL)
+		return false;
+	if (offset + SOURCE_PAGE_SIZE > window->offset + window->length)
+		return FAIL(fault, FAULT_PAGE_DAMAGED, "page " PAGE_FORMAT " is past the end of \"%s\"",
+					PAGE_ARGS(id), file->source->name);
+	memcpy(page->data, window->data + (offset - window->offset), SOURCE_PAGE_SIZE);
+	return page_open(page, id, file->source->name, fault);
+}
+
+static bool
+unexpected_page(const DataFile *file, PageId id, const char *expected, Fault *fault)
+{
+	return FAIL(fault, FAULT_PAGE_DAMAGED, "page " PAGE_FORMAT " of \"%s\" is not %s",
+				PAGE_ARGS(id), file->source->name, expected);
+}
+
+DataFile *
+data_file_open(ByteSource *source, Allocate allocate, Fault *fault)
+{
+	DataFile *file = allocate(sizeof(DataFile));
+	PageId boot_id = {BOOT_PAGE, PRIMARY_FILE};
+	SourcePage boot;
+
+	file->source = source;
+	if (!file_header_read(source, "data", &file->header, fault))
+		return NULL;
+	if (file->header.file_id != PRIMARY_FILE)
+	{
+		fault_set(fault, FAULT_WRONG_FILE_KIND,
+				  "\"%s\" is not a primary data file: it is file %d of its database", source->name,
+				  file->header.file_id);
+		return NULL;
+	}
+	for (int i = 0; i < DATA_FILE_WINDOWS; i++)
+		file->windows[i].data = allocate(WINDOW_SIZE);
+
+	if (!data_file_page(file, boot_id, &boot, fault) ||
+		(boot.type != PAGE_BOOT && !unexpected_page(file, boot_id, "the boot page", fault)))
+		return NULL;
+	file->version = get_u16(boot.data + BOOT_VERSION);
+	file->checkpoint = get_lsn(boot.data + BOOT_CHECKPOINT);
+	file->first_units_page = get_page_id(boot.data + BOOT_FIRST_UNITS_PAGE);
+	return file;
+}
+
+static bool
+check_at_rest(const DataFile *file, const SourcePage *page, Fault *fault)
+{
+	if (!lsn_after(page->lsn, file->checkpoint))
+		return true;
+	return FAIL(fault, FAULT_FILE_NOT_AT_REST,
+				"page " PAGE_FORMAT " of \"%s\" changed at " LSN_FORMAT ", after the file's "
+				"checkpoint " LSN_FORMAT,
+				PAGE_ARGS(page->id), file->source->name, LSN_ARGS(page->lsn),
+				LSN_ARGS(file->checkpoint));
+}
+
+static bool
+is_allocated(DataFile *file, PageId id, bool *allocated, Fault *fault)
+{
+	uint32_t interval_start = id.page - id.page % PFS_INTERVAL;
+	PageId map = {interval_start == 0 ? 1 : interval_start, id.file};
+
+	if (!same_page(file->free_space.id, map) &&
+		!data_file_page(file, map, &file->free_space, fault))
+		return false;
+	if (file->free_space.type != PAGE_PFS)
+		return unexpected_page(file, map, "a free-space map", fault);
+	*allocated = file->free_space.data[PFS_FIRST_BYTE + id.page % PFS_INTERVAL] & PFS_ALLOCATED;
+	return true;
+}
+
+typedef struct Scan
+{
+	DataFile *file;
+	uint64_t unit;
+	bool at_rest;
+	RowVisitor visit;
+	void *arg;
+} Scan;
+
+static bool
+visit_rows(const Scan *scan, const SourcePage *page, Fault *fault)
+{
+	for (int slot = 0; slot < page->slot_count; slot++)
+	{
+		Row row;
+
+		if (!page_row(page, slot, &row, fault) ||
+			(row.data != NULL &&
+			 !scan->visit(scan->arg, page, (RowId){page->id, (uint16_t) slot}, &row, fault)))
+			return false;
+	}
+	return true;
+}
+
+static bool
+visit_owned_page(const Scan *scan, PageId id, Fault *fault)
+{
+	SourcePage page;
+	bool allocated = false;
+
+	if (!is_allocated(scan->file, id, &allocated, fault))
+		return false;
+	if (!allocated)
+		return true;
+	if (!data_file_page(scan->file, id, &page, fault))
+		return false;
+	if (page.unit != scan->unit ||
+		(page.type != PAGE_DATA && page.type != PAGE_INDEX && page.type != PAGE_IAM))
+		return unexpected_page(scan->file, id, "a page of the table that it is allocated to",
+							   fault);
+	if (scan->at_rest && !check_at_rest(scan->file, &page, fault))
+		return false;
+	return page.type != PAGE_DATA || visit_rows(scan, &page, fault);
+}
+
+static bool
+visit_mapped_pages(const Scan *scan, const SourcePage *iam, Fault *fault)
+{
+	Row head;
+	Row map;
+	PageId base;
+
+	if (iam->type != PAGE_IAM || iam->unit != scan->unit || !page_row(iam, 0, &head, fault) ||
+		!page_row(iam, 1, &map, fault) || head.data == NULL || map.data == NULL ||
+		head.fixed_end < IAM_SINGLE_PAGES + IAM_SINGLE_PAGE_COUNT * PAGE_ID_SIZE)
+		return unexpected_page(scan->file, iam->id, "the table's allocation map", fault);
+	if (scan->at_rest && !check_at_rest(scan->file, iam, fault))
+		return false;
+
+	for (size_t i = 0; i < IAM_SINGLE_PAGE_COUNT; i++)
+	{
+		PageId id = get_page_id(head.data + IAM_SINGLE_PAGES + i * PAGE_ID_SIZE);
+
+		if (id.file != 0 && !visit_owned_page(scan, id, fault))
+			return false;
+	}
+
+	base = get_page_id(head.data + IAM_BASE_PAGE);
+	for (uint32_t extent = 0; IAM_BITMAP + extent / 8 < map.fixed_end; extent++)
+	{
+		if ((map.data[IAM_BITMAP + extent / 8] >> extent % 8 & 1) == 0)
+			continue;
+		for (uint32_t i = 0; i < PAGES_PER_EXTENT; i++)
+		{
+			PageId id = {base.page + extent * PAGES_PER_EXTENT + i, base.file};
+
+			if (!visit_owned_page(scan, id, fault))
+				return false;
+		}
+	}
+	return true;
+}
+
+typedef bool (*PageVisitor)(const Scan *scan, const SourcePage *page, Fault *fault);
+
+/* Finds a cycle by Brent's method, which needs no memory of the pages seen. */
+static bool
+follow_chain(const Scan *scan, PageId id, PageVisitor visit, Fault *fault)
+{
+	PageId landmark = {0, 0};
+	SourcePage page;
+
+	for (uint64_t steps = 1; id.file != 0; steps++, id = page.next)
+	{
+		if (same_page(id, landmark))
+			return FAIL(fault, FAULT_PAGE_DAMAGED,
+						"the page chain through " PAGE_FORMAT " of \"%s\" is a cycle",
+						PAGE_ARGS(id), scan->file->source->name);
+		if ((steps & (steps - 1)) == 0)
+			landmark = id;
+		if (!data_file_page(scan->file, id, &page, fault) || !visit(scan, &page, fault))
+			return false;
+	}
+	return true;
+}
+
+bool
+data_file_scan(DataFile *file, uint64_t unit, PageId first_iam, bool at_rest, RowVisitor visit,
+			   void *arg, Fault *fault)
+{
+	Scan scan = {file, unit, at_rest, visit, arg};
+
+	return follow_chain(&scan, first_iam, visit_mapped_pages, fault);
+}
+
+bool
+data_file_scan_chain(DataFile *file, PageId first, RowVisitor visit, void *arg, Fault *fault)
+{
+	Scan scan = {file, 0, false, visit, arg};
+
+	return follow_chain(&scan, first, visit_rows, fault);
+}
+
+bool
+data_file_fragment(DataFile *file, RowId id, Bytes *fragment, Fault *fault)
+{
+	SourcePage *page = &file->lob;
+	Row row;
+
+	*fragment = (Bytes){NULL, 0};
+	if ((page->id.file == 0 || !same_page(page->id, id.page)) &&
+		!data_file_page(file, id.page, page, fault))
+		return false;
+	if (page->type != PAGE_LOB && page->type != PAGE_LOB_TREE)
+		return true;
+	if (!check_at_rest(file, page, fault) || !page_row(page, id.slot, &row, fault))
+		return false;
+	if (row.data != NULL)
+		*fragment = (Bytes){row.data, row.length};
+	return true;
+}

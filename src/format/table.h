@@ -1,0 +1,91 @@
+/*
+ * table.h
+ *		A source table as every kind of source describes it: columns, key and physical layout.
+ */
+#ifndef SQLCAPTURE_TABLE_H
+#define SQLCAPTURE_TABLE_H
+
+#include "format/address.h"
+#include "format/column.h"
+
+#define TABLE_MAX_COLUMNS 1600
+
+/* One physical column of a partition.  An offset of -k means the k-th variable-length column. */
+typedef struct StoredColumn
+{
+	int32_t column_id;
+	SqlType type;
+	int length; /* in bytes, or LENGTH_MAX */
+	int offset;
+	int bit;
+	int null_bit;	 /* from 1 */
+	int key_ordinal; /* in the clustering key, from 1; else 0 */
+	int key_offset;
+	int key_bit;
+	bool dropped;
+	bool uniquifier;
+	bool sparse;
+	SourceValue absent; /* the value in rows that are older than the column */
+} StoredColumn;
+
+typedef enum UnitKind
+{
+	UNIT_IN_ROW = 1,
+	UNIT_LOB = 2,
+	UNIT_OVERFLOW = 3
+} UnitKind;
+
+/* The heap or the clustered index, or one partition of it. */
+typedef struct PartitionDef
+{
+	uint64_t id;
+	uint64_t units[UNIT_OVERFLOW + 1]; /* by UnitKind; 0 if there is none */
+	bool clustered;
+	int column_count;
+	StoredColumn *columns;
+
+	/* These hold only at the moment of the description. */
+	PageId first_iam;
+	int64_t rows;
+	bool has_lob_pages;
+	bool has_overflow_pages;
+} PartitionDef;
+
+typedef struct ColumnDef
+{
+	const char *name;
+	int32_t id;
+	ColumnType type;
+	bool nullable;
+	int key_ordinal; /* in the row key, from 1; else 0 */
+} ColumnDef;
+
+/* Names are in UTF-8 as format code makes them, and in the server's encoding from then on. */
+typedef struct TableDef
+{
+	const char *schema;
+	const char *name;
+	int32_t object_id;
+	int column_count;
+	ColumnDef *columns;
+	int partition_count;
+	PartitionDef *partitions;
+
+	const char *refusal;  /* why the source cannot deliver it, as a clause after "it"; or NULL */
+	const char *left_out; /* the names of computed columns that the source cannot give; or NULL */
+} TableDef;
+
+static inline const StoredColumn *
+find_stored_column(const PartitionDef *partition, int32_t column_id)
+{
+	for (int i = 0; i < partition->column_count; i++)
+	{
+		const StoredColumn *column = &partition->columns[i];
+
+		if (column->column_id == column_id && !column->dropped && !column->uniquifier)
+			return column;
+	}
+	return NULL;
+}
+
+#endif
