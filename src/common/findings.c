@@ -72,3 +72,12 @@ finding_try(List **findings, const char *requirement, void (*check)(void *arg), 
 	finding_error(findings, requirement, NULL, fault_of_error(error), error->message, error->hint);
 	return false;
 }
+
+void
+raise_finding(const Finding *error)
+{
+	Fault fault;
+
+	fault_set(&fault, error->code, "%s", error->detail);
+	raise_fault_with_fix(&fault, error->fix);
+}

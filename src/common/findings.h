@@ -39,4 +39,6 @@ extern void finding_error(List **findings, const char *requirement, const TableD
 extern bool finding_try(List **findings, const char *requirement, void (*check)(void *arg),
 						void *arg);
 
+extern void raise_finding(const Finding *error) __attribute__((noreturn));
+
 #endif

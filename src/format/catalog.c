@@ -209,14 +209,14 @@ describe_columns(const Builder *builder, TableDef *table)
 {
 	SystemRows rows = system_rows_of(&builder->system.columns, (uint32_t) table->object_id);
 
-	table->columns = builder->allocate((rows.count + 1) * sizeof(ColumnDef));
+	table->columns = builder->allocate((rows.count + 1) * sizeof(SourceColumn));
 	for (size_t i = 0; i < rows.count; i++)
 	{
 		const uint8_t *row = rows.rows[i].row.data;
 		uint32_t status = get_u32(row + COLPARS_STATUS);
-		ColumnDef column = {name_of(builder, &rows.rows[i].row, table),
-							(int32_t) get_u32(row + COLPARS_COLUMN), column_type(row),
-							(status & COLPARS_NOT_NULL) == 0, 0};
+		SourceColumn column = {name_of(builder, &rows.rows[i].row, table),
+							   (int32_t) get_u32(row + COLPARS_COLUMN), column_type(row),
+							   (status & COLPARS_NOT_NULL) == 0, 0};
 
 		if (get_u16(row + COLPARS_NUMBER) != 0)
 			continue;
@@ -252,7 +252,7 @@ adopt_key(const Builder *builder, TableDef *table, uint32_t index)
 		if (rows.rows[i].order != index || row[ISCOLS_KEY_ORDINAL] == 0)
 			continue;
 		missing++;
-		for (ColumnDef *column = table->columns; column < table->columns + table->column_count;
+		for (SourceColumn *column = table->columns; column < table->columns + table->column_count;
 			 column++)
 		{
 			if (column->id == (int32_t) get_u32(row + ISCOLS_COLUMN) && !column->nullable)

@@ -157,6 +157,13 @@ visit_rows(const Scan *scan, const SourcePage *page, Fault *fault)
 	return true;
 }
 
+/* Pages from SQL Server 2000 have an index id of their own in the top 16 bits. */
+static bool
+belongs_to(const SourcePage *page, uint64_t unit)
+{
+	return (uint32_t) (page->unit >> 16) == (uint32_t) (unit >> 16);
+}
+
 static bool
 visit_owned_page(const Scan *scan, PageId id, Fault *fault)
 {
@@ -169,7 +176,7 @@ visit_owned_page(const Scan *scan, PageId id, Fault *fault)
 		return true;
 	if (!data_file_page(scan->file, id, &page, fault))
 		return false;
-	if (page.unit != scan->unit ||
+	if (!belongs_to(&page, scan->unit) ||
 		(page.type != PAGE_DATA && page.type != PAGE_INDEX && page.type != PAGE_IAM))
 		return unexpected_page(scan->file, id, "a page of the table that it is allocated to",
 							   fault);
@@ -185,7 +192,7 @@ visit_mapped_pages(const Scan *scan, const SourcePage *iam, Fault *fault)
 	Row map;
 	PageId base;
 
-	if (iam->type != PAGE_IAM || iam->unit != scan->unit || !page_row(iam, 0, &head, fault) ||
+	if (iam->type != PAGE_IAM || !belongs_to(iam, scan->unit) || !page_row(iam, 0, &head, fault) ||
 		!page_row(iam, 1, &map, fault) || head.data == NULL || map.data == NULL ||
 		head.fixed_end < IAM_SINGLE_PAGES + IAM_SINGLE_PAGE_COUNT * PAGE_ID_SIZE)
 		return unexpected_page(scan->file, iam->id, "the table's allocation map", fault);

@@ -6,6 +6,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static const FaultInfo fault_table[FAULT_CODE_COUNT] = {
 	{"none", "00000", REACH_PASSING, ""},
@@ -18,6 +19,17 @@ const FaultInfo *
 fault_info(FaultCode code)
 {
 	return &fault_table[code];
+}
+
+FaultCode
+fault_by_name(const char *name)
+{
+	for (FaultCode code = FAULT_NONE; code < FAULT_CODE_COUNT; code++)
+	{
+		if (strcmp(fault_table[code].name, name) == 0)
+			return code;
+	}
+	return FAULT_PIPELINE_FAILED;
 }
 
 void

@@ -41,6 +41,9 @@ typedef struct Fault
 
 extern const FaultInfo *fault_info(FaultCode code);
 
+/* A name that a later version stored is taken as pipeline-failed. */
+extern FaultCode fault_by_name(const char *name);
+
 extern void fault_set(Fault *fault, FaultCode code, const char *format, ...)
 	__attribute__((format(printf, 3, 4), cold));
 

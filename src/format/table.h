@@ -51,14 +51,14 @@ typedef struct PartitionDef
 	bool has_overflow_pages;
 } PartitionDef;
 
-typedef struct ColumnDef
+typedef struct SourceColumn
 {
 	const char *name;
 	int32_t id;
 	ColumnType type;
 	bool nullable;
 	int key_ordinal; /* in the row key, from 1; else 0 */
-} ColumnDef;
+} SourceColumn;
 
 /* Names are in UTF-8 as format code makes them, and in the server's encoding from then on. */
 typedef struct TableDef
@@ -67,7 +67,7 @@ typedef struct TableDef
 	const char *name;
 	int32_t object_id;
 	int column_count;
-	ColumnDef *columns;
+	SourceColumn *columns;
 	int partition_count;
 	PartitionDef *partitions;
 

@@ -1,0 +1,320 @@
+\echo Use "CREATE EXTENSION sqlcapture" to load this file. \quit
+
+GRANT USAGE ON SCHEMA sqlcapture TO PUBLIC;
+
+-- Fixed-width hex under the C collation sorts in log order, with no operator on the search path.
+CREATE DOMAIN sqlcapture.lsn AS pg_catalog.text COLLATE pg_catalog."C"
+	CONSTRAINT spelled_as_by_to_lsn CHECK (VALUE ~ '^[0-9a-f]{8}:[0-9a-f]{8}:[0-9a-f]{4}$');
+
+CREATE FUNCTION sqlcapture.to_lsn(spelling text) RETURNS sqlcapture.lsn
+	AS 'MODULE_PATHNAME', 'sqlcapture_to_lsn' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION sqlcapture.validator(options text[], catalog oid) RETURNS void
+	AS 'MODULE_PATHNAME', 'sqlcapture_validator' LANGUAGE C STRICT;
+
+CREATE FOREIGN DATA WRAPPER sqlcapture VALIDATOR sqlcapture.validator;
+
+--
+-- Stored state.  Workers run as replicas, where foreign keys do nothing, so there are none.
+--
+
+CREATE TABLE sqlcapture.pipeline (
+	id serial PRIMARY KEY,
+	name text NOT NULL UNIQUE,
+	server text NOT NULL,
+	owner regrole NOT NULL,
+	mode text NOT NULL,
+	table_patterns text[],
+	target_schema text,
+	names text NOT NULL,
+	start_at text NOT NULL,
+	history boolean NOT NULL
+);
+
+-- Not dumped, so that a restored pipeline is stopped.
+CREATE TABLE sqlcapture.pipeline_intent (
+	pipeline_id integer PRIMARY KEY,
+	intent text NOT NULL CHECK (intent IN ('started', 'paused', 'halted'))
+);
+
+-- Rewritten by every batch, so narrow, and with no index on what changes.
+CREATE TABLE sqlcapture.pipeline_position (
+	pipeline_id integer PRIMARY KEY,
+	applied_lsn text COLLATE pg_catalog."C",
+	read_lsn text COLLATE pg_catalog."C",
+	restart_lsn text COLLATE pg_catalog."C",
+	read_digest bigint NOT NULL,
+	source_identity text NOT NULL,
+	changes_applied bigint NOT NULL,
+	source_lookups bigint NOT NULL
+) WITH (fillfactor = 10);
+
+CREATE TABLE sqlcapture.source_table (
+	id serial PRIMARY KEY,
+	pipeline_id integer NOT NULL,
+	source_schema text NOT NULL,
+	source_table text NOT NULL,
+	state text NOT NULL DEFAULT 'loading'
+		CHECK (state IN ('loading', 'current', 'partial', 'quarantined', 'refused')),
+	generation integer NOT NULL DEFAULT 1,
+	target regclass UNIQUE,
+	target_is_ours boolean NOT NULL DEFAULT false,
+	object_id integer,				-- null until this generation's layout is stored
+	start_lsn sqlcapture.lsn,		-- later commits are applied
+	layout_lsn sqlcapture.lsn,		-- the layout holds here
+	births_missing integer NOT NULL DEFAULT 0,
+	rows_estimated bigint NOT NULL DEFAULT 0,
+	rows_loaded bigint NOT NULL DEFAULT 0,
+	load_began timestamptz,
+	UNIQUE (pipeline_id, source_schema, source_table)
+);
+
+CREATE TABLE sqlcapture.source_column (
+	table_id integer,
+	ordinal integer,
+	column_id integer NOT NULL,
+	name text NOT NULL,
+	type_name text NOT NULL,
+	type_id integer NOT NULL,
+	length integer NOT NULL,
+	precision integer NOT NULL,
+	scale integer NOT NULL,
+	code_page integer NOT NULL,
+	nullable boolean NOT NULL,
+	key_ordinal integer NOT NULL,
+	target_column text NOT NULL,
+	PRIMARY KEY (table_id, ordinal)
+);
+
+CREATE TABLE sqlcapture.source_partition (
+	table_id integer,
+	ordinal integer,
+	partition_id bigint NOT NULL,
+	clustered boolean NOT NULL,
+	in_row_unit bigint NOT NULL,
+	lob_unit bigint NOT NULL,
+	overflow_unit bigint NOT NULL,
+	PRIMARY KEY (table_id, ordinal)
+);
+
+CREATE TABLE sqlcapture.stored_column (
+	table_id integer,
+	partition_ordinal integer,
+	ordinal integer,
+	column_id integer NOT NULL,
+	type_id integer NOT NULL,
+	length integer NOT NULL,
+	row_offset integer NOT NULL,
+	row_bit integer NOT NULL,
+	null_bit integer NOT NULL,
+	key_ordinal integer NOT NULL,
+	key_offset integer NOT NULL,
+	key_bit integer NOT NULL,
+	dropped boolean NOT NULL,
+	uniquifier boolean NOT NULL,
+	sparse boolean NOT NULL,
+	absent_value bytea,
+	PRIMARY KEY (table_id, partition_ordinal, ordinal)
+);
+
+-- Table 0 is the source as a whole.
+CREATE TABLE sqlcapture.problem (
+	pipeline_id integer,
+	table_id integer,
+	code text NOT NULL,
+	detail text NOT NULL,
+	fix text NOT NULL,
+	since timestamptz NOT NULL DEFAULT pg_catalog.now(),
+	PRIMARY KEY (pipeline_id, table_id)
+);
+
+-- Side tables.  C code reads them by column position, and knows their indexes by name.
+
+CREATE TABLE sqlcapture.row_image (
+	table_id integer,
+	identity bytea,
+	image bytea NOT NULL,
+	locator bytea,
+	CONSTRAINT row_image_first PRIMARY KEY (table_id, identity)
+);
+
+CREATE TABLE sqlcapture.lob_fragment (
+	table_id integer,
+	row_id bytea,
+	owner bytea NOT NULL,
+	fragment bytea NOT NULL,
+	CONSTRAINT lob_fragment_first PRIMARY KEY (table_id, row_id)
+);
+CREATE INDEX lob_fragment_second ON sqlcapture.lob_fragment (table_id, owner);
+
+DO $$
+DECLARE
+	stored regclass;
+BEGIN
+	FOR stored IN
+		SELECT oid FROM pg_catalog.pg_class
+		WHERE relnamespace = 'sqlcapture'::regnamespace AND relkind IN ('r', 'S')
+			AND relname <> 'pipeline_intent'
+	LOOP
+		PERFORM pg_catalog.pg_extension_config_dump(stored, '');
+	END LOOP;
+END
+$$;
+
+-- A regclass records no dependency, and after a restore its number could name another table.
+CREATE FUNCTION sqlcapture.forget_dropped_targets() RETURNS event_trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+	WITH orphaned AS (
+		UPDATE sqlcapture.source_table AS t
+		SET target = NULL, state = CASE WHEN t.object_id IS NULL THEN t.state ELSE 'quarantined' END
+		FROM pg_event_trigger_dropped_objects() AS d
+		WHERE d.classid = 'pg_class'::regclass AND d.objsubid = 0 AND d.objid = t.target
+		RETURNING t.pipeline_id, t.id, t.state, d.object_identity)
+	INSERT INTO sqlcapture.problem (pipeline_id, table_id, code, detail, fix)
+	SELECT pipeline_id, id, 'target-unsuitable',
+		format('target table %s was dropped', object_identity),
+		'Call sqlcapture.reload for the table, which creates it again.'
+	FROM orphaned WHERE state = 'quarantined'
+	ON CONFLICT DO NOTHING;
+END
+$$;
+
+CREATE EVENT TRIGGER sqlcapture_forget_dropped_targets ON sql_drop
+	EXECUTE FUNCTION sqlcapture.forget_dropped_targets();
+ALTER EVENT TRIGGER sqlcapture_forget_dropped_targets ENABLE ALWAYS;
+
+--
+-- Control
+--
+
+CREATE FUNCTION sqlcapture.readiness(
+	server text, mode text DEFAULT 'auto', tables text[] DEFAULT NULL,
+	target_schema text DEFAULT NULL, names text DEFAULT 'snake_case', start_at text DEFAULT 'load')
+RETURNS TABLE (requirement text, source_schema text, source_table text, ok boolean,
+	severity text, detail text, fix text)
+	AS 'MODULE_PATHNAME', 'sqlcapture_readiness' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.create_pipeline(
+	pipeline text, server text, mode text DEFAULT 'auto', tables text[] DEFAULT NULL,
+	target_schema text DEFAULT NULL, names text DEFAULT 'snake_case', start_at text DEFAULT 'load',
+	history boolean DEFAULT false)
+RETURNS void AS 'MODULE_PATHNAME', 'sqlcapture_create_pipeline' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.start(pipeline text) RETURNS void
+	AS 'MODULE_PATHNAME', 'sqlcapture_start' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.pause(pipeline text) RETURNS void
+	AS 'MODULE_PATHNAME', 'sqlcapture_pause' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.reload(pipeline text, source_table text DEFAULT NULL) RETURNS void
+	AS 'MODULE_PATHNAME', 'sqlcapture_reload' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.drop_pipeline(pipeline text) RETURNS void
+	AS 'MODULE_PATHNAME', 'sqlcapture_drop_pipeline' LANGUAGE C;
+
+CREATE PROCEDURE sqlcapture.wait_until_current(
+	pipeline text, timeout interval DEFAULT NULL, allow_stale boolean DEFAULT false)
+	AS 'MODULE_PATHNAME', 'sqlcapture_wait_until_current' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.log_records(path text, server text DEFAULT NULL)
+RETURNS TABLE (lsn sqlcapture.lsn, operation text, context text, transaction_id bigint,
+	previous_lsn sqlcapture.lsn, is_compensation boolean, partition_id bigint, row_id text)
+	AS 'MODULE_PATHNAME', 'sqlcapture_log_records' LANGUAGE C;
+
+REVOKE ALL ON FUNCTION sqlcapture.readiness, sqlcapture.create_pipeline, sqlcapture.start,
+	sqlcapture.pause, sqlcapture.reload, sqlcapture.drop_pipeline, sqlcapture.log_records
+	FROM PUBLIC;
+
+CREATE FUNCTION sqlcapture.decode_value(source_type text, stored bytea, code_page integer DEFAULT 1252)
+RETURNS text AS 'MODULE_PATHNAME', 'sqlcapture_decode_value' LANGUAGE C STABLE STRICT;
+
+CREATE FUNCTION sqlcapture.hierarchyid_path(stored bytea) RETURNS text
+	AS 'MODULE_PATHNAME', 'sqlcapture_hierarchyid_path' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+
+--
+-- Watching
+--
+
+-- What this database's workers report through shared memory, for the pipelines one may see.
+CREATE FUNCTION sqlcapture.worker_activity()
+RETURNS TABLE (pipeline_id integer, worker_pid integer, current_as_of timestamptz,
+	caught_up boolean, last_contact timestamptz, rows_ahead bigint, spilled_bytes bigint,
+	loading_table integer, loading_rows bigint,
+	error_code text, error_detail text, error_fix text, failing_since timestamptz)
+	AS 'MODULE_PATHNAME', 'sqlcapture_worker_activity' LANGUAGE C;
+
+-- A problem's detail can quote a row's key, so a pipeline is for its owner and for monitors.
+CREATE VIEW sqlcapture.visible_pipeline WITH (security_barrier) AS
+SELECT p.*, i.intent
+FROM sqlcapture.pipeline AS p
+LEFT JOIN sqlcapture.pipeline_intent AS i ON i.pipeline_id = p.id
+WHERE pg_catalog.pg_has_role(p.owner::oid, 'USAGE') OR pg_catalog.pg_has_role('pg_monitor', 'USAGE');
+
+CREATE VIEW sqlcapture.status WITH (security_barrier) AS
+SELECT p.name AS pipeline, p.mode,
+	CASE WHEN p.intent IS NULL THEN 'stopped'
+		WHEN p.intent <> 'started' THEN p.intent
+		WHEN w.failing_since IS NOT NULL THEN 'retrying'
+		WHEN t.loading > 0 THEN 'loading'
+		ELSE 'streaming' END AS state,
+	s.applied_lsn::sqlcapture.lsn,
+	CASE WHEN w.caught_up THEN interval '0'
+		ELSE pg_catalog.clock_timestamp() - w.current_as_of END AS lag,
+	coalesce(s.changes_applied, 0) AS changes_applied,
+	coalesce(s.source_lookups, 0) AS source_lookups,
+	coalesce(w.rows_ahead, 0) AS rows_ahead,
+	t.stale AS tables_stale,
+	s.read_lsn::sqlcapture.lsn, w.last_contact, coalesce(h.detail, w.error_detail) AS last_error,
+	w.worker_pid, coalesce(w.spilled_bytes, 0) AS spilled_bytes, p.server
+FROM sqlcapture.visible_pipeline AS p
+LEFT JOIN sqlcapture.pipeline_position AS s ON s.pipeline_id = p.id
+LEFT JOIN sqlcapture.worker_activity() AS w ON w.pipeline_id = p.id
+LEFT JOIN sqlcapture.problem AS h ON h.pipeline_id = p.id AND h.table_id = 0
+CROSS JOIN LATERAL (
+	SELECT count(*) FILTER (WHERE state = 'loading') AS loading,
+		count(*) FILTER (WHERE state IN ('partial', 'quarantined', 'refused')) AS stale
+	FROM sqlcapture.source_table WHERE pipeline_id = p.id) AS t;
+
+CREATE VIEW sqlcapture.tables WITH (security_barrier) AS
+SELECT p.name AS pipeline, t.source_schema, t.source_table, t.target, t.state, t.generation
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id;
+
+CREATE VIEW sqlcapture.columns WITH (security_barrier) AS
+SELECT p.name AS pipeline, t.source_schema, t.source_table, c.ordinal, c.name AS source_column,
+	c.type_name AS source_type, c.target_column,
+	pg_catalog.format_type(a.atttypid, a.atttypmod) AS target_type,
+	nullif(c.key_ordinal, 0) AS key_ordinal
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id
+JOIN sqlcapture.source_column AS c ON c.table_id = t.id
+LEFT JOIN pg_catalog.pg_attribute AS a ON a.attrelid = t.target AND a.attname = c.target_column;
+
+CREATE VIEW sqlcapture.problems WITH (security_barrier) AS
+SELECT p.name AS pipeline, t.source_schema, t.source_table, x.code, x.detail, x.fix, x.since
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.problem AS x ON x.pipeline_id = p.id
+LEFT JOIN sqlcapture.source_table AS t ON t.id = x.table_id
+UNION ALL
+SELECT p.name, NULL, NULL, w.error_code, w.error_detail, w.error_fix, w.failing_since
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.worker_activity() AS w ON w.pipeline_id = p.id
+WHERE w.failing_since IS NOT NULL AND p.intent = 'started';
+
+-- The source's row count is an estimate, so only a finished load shows 100.
+CREATE VIEW sqlcapture.load_progress WITH (security_barrier) AS
+SELECT p.name AS pipeline, t.source_schema, t.source_table, d.rows_done, t.rows_estimated,
+	CASE WHEN t.state IN ('current', 'partial') THEN 100
+		ELSE least(round(100.0 * d.rows_done / greatest(t.rows_estimated, 1), 1), 99.9) END AS percent,
+	CASE WHEN t.state IN ('current', 'partial') THEN interval '0'
+		WHEN t.state = 'loading' AND p.intent = 'started' AND d.rows_done > 0
+		THEN (pg_catalog.clock_timestamp() - t.load_began)
+			* (greatest(t.rows_estimated - d.rows_done, 0)::float8 / d.rows_done) END AS eta
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id
+LEFT JOIN sqlcapture.worker_activity() AS w ON w.loading_table = t.id AND t.state = 'loading'
+CROSS JOIN LATERAL (SELECT t.rows_loaded + coalesce(w.loading_rows, 0) AS rows_done) AS d;
+
+GRANT SELECT ON sqlcapture.status, sqlcapture.tables, sqlcapture.columns, sqlcapture.problems,
+	sqlcapture.load_progress TO PUBLIC;

@@ -1,0 +1,306 @@
+/*
+ * apply.c
+ *		Changes to target rows: the one applier that every source feeds.
+ *
+ * SQL Server checks uniqueness by statement and PostgreSQL by row, so "SET id = id + 1" would fail
+ * here on a passing duplicate.  A row that would collide is therefore parked: kept out of the table
+ * until its key is vacated, or the source transaction ends.  A statement changes a row once, so
+ * while a key names both a stored and a parked row, the next change to it means the stored one.
+ */
+#include "postgres.h"
+
+#include "access/heaptoast.h"
+#include "executor/executor.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "apply/apply.h"
+#include "apply/keyless.h"
+#include "apply/target.h"
+#include "apply/target_ddl.h"
+#include "common/report.h"
+#include "common/settings.h"
+
+typedef struct ParkedRow
+{
+	Bytes locator;
+	Leaf *leaf;
+	HeapTuple tuple;
+} ParkedRow;
+
+static List *parking_tables;
+static size_t parked_bytes;
+
+Bytes
+apply_locator(TrackedTable *table, const SourceValue *values)
+{
+	Target *target = target_of(table);
+	StringInfoData key;
+
+	initStringInfo(&key);
+	for (int i = 0; i < target->key_count; i++)
+		pack_value(&key, &values[target->key_columns[i]]);
+	return bytes_of(&key);
+}
+
+/* The copy is complete in itself: the row that it came from may be deleted, and its TOAST too. */
+static HeapTuple
+copy_new_row(Leaf *leaf)
+{
+	HeapTuple tuple = ExecCopySlotHeapTuple(leaf->new_row);
+
+	return HeapTupleHasExternal(tuple)
+			   ? toast_flatten_tuple(tuple, RelationGetDescr(leaf->relation))
+			   : tuple;
+}
+
+static void
+park(Target *target, Leaf *leaf, Bytes locator, HeapTuple tuple)
+{
+	MemoryContext previous = MemoryContextSwitchTo(TopTransactionContext);
+	ParkedRow *parked;
+
+	parking_tables = list_append_unique_ptr(parking_tables, target->table);
+	MemoryContextSwitchTo(target->context);
+	if (target->parked == NULL)
+		target->parked = byte_map_create(target->context, 16, NULL);
+	if (byte_map_get(target->parked, locator) != NULL)
+		raise_problem(FAULT_TARGET_REJECTED, "several rows have the key %s",
+					  target_describe_key(target, &target->row));
+
+	parked_bytes += tuple->t_len;
+	if (parked_bytes > (size_t) setting_transaction_memory_kb * 1024)
+	{
+		Fault fault = {FAULT_TARGET_REJECTED,
+					   "too many rows of one transaction collide in a unique index for a while"};
+
+		raise_fault_with_fix(&fault, "Raise sqlcapture.transaction_memory or drop the target's "
+									 "other unique indexes, then call sqlcapture.reload.");
+	}
+	parked = palloc(sizeof(ParkedRow));
+	*parked = (ParkedRow){bytes_copy(locator), leaf, heap_copytuple(tuple)};
+	byte_map_put(target->parked, parked->locator, parked);
+	MemoryContextSwitchTo(previous);
+}
+
+/* Moves a parked row into a slot of its leaf. */
+static void
+unpark(Target *target, ParkedRow *parked, TupleTableSlot *into)
+{
+	leaf_enter(parked->leaf);
+	ExecForceStoreHeapTuple(parked->tuple, into, false);
+	ExecMaterializeSlot(into);
+
+	parked_bytes -= parked->tuple->t_len;
+	(void) byte_map_delete(target->parked, parked->locator);
+	heap_freetuple(parked->tuple);
+	pfree((void *) parked->locator.data);
+	pfree(parked);
+}
+
+static void
+insert_or_park(Target *target, Leaf *leaf, Bytes locator, bool key_is_taken)
+{
+	if (key_is_taken || leaf_collides(leaf, NULL))
+		park(target, leaf, locator, copy_new_row(leaf));
+	else
+		leaf_insert(leaf);
+}
+
+static void
+key_was_vacated(Target *target, Bytes locator)
+{
+	ParkedRow *parked = byte_map_get(target->parked, locator);
+	Leaf *leaf = parked != NULL ? parked->leaf : NULL;
+
+	if (parked == NULL)
+		return;
+	unpark(target, parked, leaf->new_row);
+	insert_or_park(target, leaf, locator, false);
+}
+
+void
+apply_settle(void)
+{
+	ListCell *cell;
+
+	foreach(cell, parking_tables)
+	{
+		Target *target = target_of(lfirst(cell));
+		byte_map_iterator iterator;
+		ByteMapEntry *entry;
+
+		if (target->parked == NULL)
+			continue;
+		byte_map_start_iterate(target->parked, &iterator);
+		while ((entry = byte_map_iterate(target->parked, &iterator)) != NULL)
+		{
+			Leaf *leaf = ((ParkedRow *) entry->value)->leaf;
+
+			unpark(target, entry->value, leaf->new_row);
+			leaf_insert(leaf);
+		}
+	}
+	list_free(parking_tables);
+	parking_tables = NIL;
+	parked_bytes = 0;
+}
+
+static Leaf *
+form_new_row(Target *target, const SourceValue *values)
+{
+	Leaf *leaf;
+
+	target_convert(target, values);
+	leaf = target_leaf(target, &target->row);
+	leaf_form(leaf, &target->row, NULL);
+	return leaf;
+}
+
+Bytes
+apply_load(TrackedTable *table, const SourceValue *values)
+{
+	Target *target = target_of(table);
+	Leaf *leaf = form_new_row(target, values);
+
+	leaf_insert(leaf);
+	return target->key_count == 0 ? keyless_locator(leaf) : apply_locator(table, values);
+}
+
+Bytes
+apply_insert(TrackedTable *table, const SourceValue *values)
+{
+	Target *target = target_of(table);
+	Bytes locator;
+	Leaf *leaf;
+
+	if (target->key_count == 0)
+		return apply_load(table, values);
+	leaf = form_new_row(target, values);
+	locator = apply_locator(table, values);
+	insert_or_park(target, leaf, locator,
+				   target->key_can_collide && leaf_find(leaf, &target->row, NULL));
+	return locator;
+}
+
+/* Puts the row in its leaf's old_row.  A parked one is thereby taken out, and is not *stored. */
+static Leaf *
+find_old_row(Target *target, Bytes locator, bool *stored)
+{
+	ParkedRow *parked;
+	Leaf *leaf;
+
+	if (target->key_count == 0)
+	{
+		leaf = target_leaf(target, NULL);
+		*stored = true;
+		return keyless_find(leaf, locator) ? leaf : NULL;
+	}
+	target_convert_key(target, locator);
+	leaf = target_leaf(target, &target->old_key);
+	*stored = leaf_find(leaf, &target->old_key, leaf->old_row);
+	if (*stored)
+		return leaf;
+	parked = byte_map_get(target->parked, locator);
+	if (parked == NULL)
+		return NULL;
+	unpark(target, parked, leaf->old_row);
+	return leaf;
+}
+
+static void
+pg_attribute_noreturn() report_missing_row(const Target *target)
+{
+	raise_problem(FAULT_ROW_UNKNOWN, "the source changed a row%s%s that the target does not have",
+				  target->key_count > 0 ? " with key " : "",
+				  target->key_count > 0 ? target_describe_key(target, &target->old_key) : "");
+}
+
+/* A row that moves to another partition takes its unchanged values along. */
+static void
+carry_unchanged_values(Target *target, Leaf *from)
+{
+	slot_getallattrs(from->old_row);
+	for (int i = 0; i < target->table->def.column_count; i++)
+	{
+		if (!target->row.unchanged[i])
+			continue;
+		target->row.values[i] = from->old_row->tts_values[from->attributes[i]];
+		target->row.nulls[i] = from->old_row->tts_isnull[from->attributes[i]];
+		target->row.unchanged[i] = false;
+	}
+}
+
+static void
+replace_keyed_row(Target *target, Leaf *from, bool stored, Bytes old_locator, Bytes new_locator)
+{
+	bool key_changes = !bytes_equal(old_locator, new_locator);
+	Leaf *to = key_changes ? target_leaf(target, &target->row) : from;
+	bool key_is_taken = key_changes && leaf_find(to, &target->row, NULL);
+	HeapTuple moving;
+
+	if (to != from)
+		carry_unchanged_values(target, from);
+	leaf_enter(to);
+	leaf_form(to, &target->row, to == from ? from->old_row : NULL);
+
+	if (stored && to == from && !key_is_taken && !leaf_collides(to, &from->old_row->tts_tid))
+		leaf_update(to);
+	else
+	{
+		moving = copy_new_row(to);
+		leaf_enter(from);
+		if (stored)
+			leaf_delete(from);
+		park(target, to, new_locator, moving);
+		if (!key_is_taken)
+			key_was_vacated(target, new_locator);
+	}
+	if (key_changes)
+		key_was_vacated(target, old_locator);
+}
+
+Bytes
+apply_update(TrackedTable *table, Bytes locator, const SourceValue *values)
+{
+	Target *target = target_of(table);
+	Bytes new_locator;
+	bool stored;
+	Leaf *leaf;
+
+	target_convert(target, values);
+	leaf = find_old_row(target, locator, &stored);
+	if (leaf == NULL)
+		report_missing_row(target);
+	if (target->key_count == 0)
+	{
+		leaf_form(leaf, &target->row, leaf->old_row);
+		leaf_update(leaf);
+		return keyless_locator(leaf);
+	}
+	new_locator = apply_locator(table, values);
+	replace_keyed_row(target, leaf, stored, locator, new_locator);
+	return new_locator;
+}
+
+void
+apply_delete(TrackedTable *table, Bytes locator)
+{
+	Target *target = target_of(table);
+	bool stored;
+	Leaf *leaf = find_old_row(target, locator, &stored);
+
+	if (leaf == NULL)
+		report_missing_row(target);
+	if (stored)
+		leaf_delete(leaf);
+	key_was_vacated(target, locator);
+}
+
+void
+apply_truncate(TrackedTable *table)
+{
+	table_in_hand = table;
+	target_close(table);
+	target_empty(table);
+}

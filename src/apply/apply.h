@@ -1,0 +1,31 @@
+/*
+ * apply.h
+ *		Changes to target rows: the one applier that every source feeds.
+ *
+ * Values come in the order of TableDef.columns.  A row is named by a locator, which for a table
+ * with a row key is that key, packed.  Everything here allocates in the current memory context,
+ * which the caller should reset after each row, and needs an open batch.
+ */
+#ifndef SQLCAPTURE_APPLY_H
+#define SQLCAPTURE_APPLY_H
+
+#include "state/tables.h"
+
+/* Only for a table with a row key. */
+extern Bytes apply_locator(TrackedTable *table, const SourceValue *values);
+
+/* Adds a row of the initial load, when the key's index may not exist yet. */
+extern Bytes apply_load(TrackedTable *table, const SourceValue *values);
+
+extern Bytes apply_insert(TrackedTable *table, const SourceValue *values);
+
+/* These raise row-unknown if the target lacks the row. */
+extern Bytes apply_update(TrackedTable *table, Bytes locator, const SourceValue *values);
+extern void apply_delete(TrackedTable *table, Bytes locator);
+
+extern void apply_truncate(TrackedTable *table);
+
+/* Call at the end of each source transaction. */
+extern void apply_settle(void);
+
+#endif

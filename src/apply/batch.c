@@ -1,0 +1,122 @@
+/*
+ * batch.c
+ *		A worker's local transaction: whole source transactions, and the position after them.
+ *
+ * A worker does not outlive an abort or a change of its pipeline.  Whatever it holds in memory
+ * therefore agrees with what it has committed, and nothing needs to be undone.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "pgstat.h"
+#include "storage/ipc.h"
+#include "storage/lmgr.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+
+#include "apply/batch.h"
+#include "apply/target.h"
+#include "common/settings.h"
+#include "state/shared.h"
+#include "state/side_table.h"
+#include "state/store.h"
+
+#define BATCH_DURATION_MS 100
+
+static uint64 revision;
+static Oid pipeline_relation;
+static bool is_open;
+static TimestampTz began;
+
+void
+batches_start(uint64 slot_revision)
+{
+	revision = slot_revision;
+}
+
+bool
+batches_are_outdated(void)
+{
+	bool outdated;
+
+	shared_lock();
+	outdated = my_slot->revision != revision;
+	shared_unlock();
+	return outdated;
+}
+
+/* DROP EXTENSION stops no worker, and a new installation is not the one that we read. */
+static bool
+lock_extension(void)
+{
+	if (!OidIsValid(pipeline_relation))
+		pipeline_relation = store_relation("pipeline");
+	if (!OidIsValid(pipeline_relation))
+		return false;
+	LockRelationOid(pipeline_relation, AccessShareLock);
+	return SearchSysCacheExists1(RELOID, ObjectIdGetDatum(pipeline_relation));
+}
+
+void
+batch_begin(void)
+{
+	MemoryContext context = CurrentMemoryContext;
+
+	if (is_open)
+		return;
+	SetCurrentStatementStartTimestamp();
+	StartTransactionCommand();
+	if (!lock_extension())
+		proc_exit(0);
+	(void) pipeline_lock(my_slot->pipeline_id, RowExclusiveLock, true);
+	if (batches_are_outdated())
+		proc_exit(0);
+
+	PushActiveSnapshot(GetTransactionSnapshot());
+	pgstat_report_activity(STATE_RUNNING, NULL);
+	MemoryContextSwitchTo(context);
+	is_open = true;
+	began = GetCurrentStatementStartTimestamp();
+}
+
+bool
+batch_is_open(void)
+{
+	return is_open;
+}
+
+bool
+batch_is_due(void)
+{
+	return is_open && TimestampDifferenceExceeds(began, GetCurrentTimestamp(), BATCH_DURATION_MS);
+}
+
+void
+batch_commit(const Position *position, bool flush)
+{
+	MemoryContext context = CurrentMemoryContext;
+
+	batch_begin();
+	MemoryContextSwitchTo(TopTransactionContext);
+	targets_close();
+	side_tables_close();
+	table_in_hand = NULL;
+	if (position != NULL)
+		position_write(my_slot->pipeline_id, position);
+
+	if (flush ? synchronous_commit == SYNCHRONOUS_COMMIT_OFF
+			  : setting_synchronous_commit == (synchronous_commit == SYNCHRONOUS_COMMIT_OFF))
+		(void) set_config_option("synchronous_commit",
+								 flush || setting_synchronous_commit ? "on" : "off", PGC_USERSET,
+								 PGC_S_OVERRIDE, GUC_ACTION_LOCAL, true, 0, false);
+	PopActiveSnapshot();
+	CommitTransactionCommand();
+	is_open = false;
+
+	pgstat_report_stat(false);
+	pgstat_report_activity(STATE_IDLE, NULL);
+	MemoryContextSwitchTo(context);
+}

@@ -1,0 +1,30 @@
+/*
+ * batch.h
+ *		A worker's local transaction: whole source transactions, and the position after them.
+ */
+#ifndef SQLCAPTURE_BATCH_H
+#define SQLCAPTURE_BATCH_H
+
+#include "state/pipeline.h"
+
+/* Ties the process to one revision of my_slot's pipeline. */
+extern void batches_start(uint64 slot_revision);
+
+/* Whether a control function has changed the pipeline since then. */
+extern bool batches_are_outdated(void);
+
+/*
+ * Opens a batch unless one is open, and keeps the current memory context.  Ends the process if the
+ * pipeline has changed or the extension is gone.
+ */
+extern void batch_begin(void);
+
+extern bool batch_is_open(void);
+
+/* Whether the open batch is old enough that readers should not wait for more. */
+extern bool batch_is_due(void);
+
+/* Commits the batch with the position, unless that is NULL.  With flush, always durably. */
+extern void batch_commit(const Position *position, bool flush);
+
+#endif

@@ -1,0 +1,328 @@
+/*
+ * leaf.c
+ *		One relation that stores target rows, with the executor state to write it.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/pg_am.h"
+#include "commands/trigger.h"
+#include "executor/executor.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "apply/leaf.h"
+#include "apply/target_check.h"
+#include "common/identity.h"
+#include "common/report.h"
+
+/* Consecutive changes mostly have one owner, so the switch is kept until another is needed. */
+static Oid acting_as;
+static SavedIdentity own_identity;
+
+void
+leaves_release(void)
+{
+	if (OidIsValid(acting_as))
+		identity_restore(&own_identity);
+	acting_as = InvalidOid;
+}
+
+void
+leaf_enter(const Leaf *leaf)
+{
+	if (acting_as == leaf->relation->rd_rel->relowner)
+		return;
+	leaves_release();
+	identity_assume(leaf->relation->rd_rel->relowner, &own_identity);
+	acting_as = leaf->relation->rd_rel->relowner;
+}
+
+/* The source column that a key index has at a position, or -1. */
+static int
+key_column_at(Relation relation, Relation index, int position, const TrackedTable *table)
+{
+	AttrNumber attribute = index->rd_index->indkey.values[position];
+
+	for (int i = 0; attribute > 0 && i < table->def.column_count; i++)
+	{
+		if (table->def.columns[i].key_ordinal > 0 &&
+			get_attnum(RelationGetRelid(relation), table->target_columns[i]) == attribute)
+			return i;
+	}
+	return -1;
+}
+
+static bool
+is_key_index(Relation relation, Relation index, const TrackedTable *table)
+{
+	Form_pg_index form = index->rd_index;
+	Bitmapset *covered = NULL;
+
+	if (!form->indisunique || !form->indimmediate || !form->indisvalid ||
+		index->rd_rel->relam != BTREE_AM_OID || RelationGetIndexPredicate(index) != NIL)
+		return false;
+	for (int i = 0; i < form->indnkeyatts; i++)
+	{
+		int column = key_column_at(relation, index, i, table);
+
+		if (column < 0)
+			return false;
+		covered = bms_add_member(covered, column);
+	}
+	return bms_num_members(covered) == table_key_count(&table->def);
+}
+
+Oid
+find_key_index(Relation relation, const TrackedTable *table)
+{
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(relation))
+	{
+		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		bool suits = is_key_index(relation, index, table);
+
+		index_close(index, NoLock);
+		if (suits)
+			return lfirst_oid(cell);
+	}
+	return InvalidOid;
+}
+
+static void
+prepare_key_scan(Leaf *leaf, Relation index)
+{
+	leaf->key_index = index;
+	leaf->key_count = index->rd_index->indnkeyatts;
+	for (int i = 0; i < leaf->key_count; i++)
+	{
+		Oid type = index->rd_opcintype[i];
+		Oid equals = get_opfamily_member(index->rd_opfamily[i], type, type, BTEqualStrategyNumber);
+
+		ScanKeyEntryInitialize(&leaf->keys[i], 0, (AttrNumber) (i + 1), BTEqualStrategyNumber,
+							   InvalidOid, index->rd_indcollation[i], get_opcode(equals), 0);
+		leaf->key_columns[i] = key_column_at(leaf->relation, index, i, leaf->table);
+	}
+	leaf->key_scan = index_beginscan(leaf->relation, index, SnapshotSelf, leaf->key_count, 0);
+}
+
+static void
+open_indexes(Leaf *leaf)
+{
+	Oid key_index = find_key_index(leaf->relation, leaf->table);
+	bool more_than_key = list_length(RelationGetIndexList(leaf->relation)) > OidIsValid(key_index);
+
+	ExecOpenIndices(leaf->info, more_than_key);
+	for (int i = 0; i < leaf->info->ri_NumIndices; i++)
+	{
+		Relation index = leaf->info->ri_IndexRelationDescs[i];
+
+		if (RelationGetRelid(index) == key_index)
+			prepare_key_scan(leaf, index);
+		else if ((index->rd_index->indisunique || index->rd_index->indisexclusion) &&
+				 index->rd_index->indimmediate && index->rd_index->indisready)
+			leaf->other_unique_indexes =
+				lappend_oid(leaf->other_unique_indexes, RelationGetRelid(index));
+	}
+}
+
+/* Returns the attributes that source columns fill, as the executor numbers them. */
+static Bitmapset *
+map_columns(Leaf *leaf)
+{
+	const TrackedTable *table = leaf->table;
+	TupleDesc descriptor = RelationGetDescr(leaf->relation);
+	Bitmapset *filled = NULL;
+
+	leaf->attributes = palloc(sizeof(int) * table->def.column_count);
+	for (int i = 0; i < table->def.column_count; i++)
+	{
+		AttrNumber number = target_attribute(leaf->relation, table, i);
+
+		leaf->attributes[i] = number - 1;
+		filled = bms_add_member(filled, number - FirstLowInvalidHeapAttributeNumber);
+	}
+
+	leaf->defaults = palloc0(sizeof(ExprState *) * descriptor->natts);
+	for (int i = 0; i < descriptor->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(descriptor, i);
+		Node *expression;
+
+		if (attribute->attisdropped || attribute->attgenerated ||
+			bms_is_member(i + 1 - FirstLowInvalidHeapAttributeNumber, filled))
+			continue;
+		expression = build_column_default(leaf->relation, i + 1);
+		if (expression != NULL)
+			leaf->defaults[i] = ExecInitExpr(expression_planner((Expr *) expression), NULL);
+	}
+	return filled;
+}
+
+Leaf *
+leaf_open(const TrackedTable *table, Oid relation)
+{
+	Leaf *leaf = palloc0(sizeof(Leaf));
+	RangeTblEntry *entry = makeNode(RangeTblEntry);
+
+	leaves_release();
+	leaf->table = table;
+	leaf->relation = target_open(table, relation, RowExclusiveLock);
+	leaf_enter(leaf);
+
+	entry->rtekind = RTE_RELATION;
+	entry->relid = relation;
+	entry->relkind = leaf->relation->rd_rel->relkind;
+	entry->rellockmode = RowExclusiveLock;
+	entry->updatedCols = map_columns(leaf);
+
+	leaf->estate = CreateExecutorState();
+	leaf->estate->es_snapshot = GetActiveSnapshot();
+	ExecInitRangeTable(leaf->estate, list_make1(entry));
+	leaf->info = makeNode(ResultRelInfo);
+	InitResultRelInfo(leaf->info, leaf->relation, 1, NULL, 0);
+	leaf->estate->es_opened_result_relations = list_make1(leaf->info);
+	EvalPlanQualInit(&leaf->epq, leaf->estate, NULL, NIL, -1);
+
+	leaf->old_row = table_slot_create(leaf->relation, &leaf->estate->es_tupleTable);
+	leaf->new_row =
+		ExecInitExtraTupleSlot(leaf->estate, RelationGetDescr(leaf->relation), &TTSOpsVirtual);
+	if (entry->relkind == RELKIND_RELATION)
+		open_indexes(leaf);
+	return leaf;
+}
+
+void
+leaf_close(Leaf *leaf)
+{
+	if (leaf->key_scan != NULL)
+		index_endscan(leaf->key_scan);
+	EvalPlanQualEnd(&leaf->epq);
+	ExecResetTupleTable(leaf->estate->es_tupleTable, false);
+	ExecCloseResultRelations(leaf->estate);
+	FreeExecutorState(leaf->estate);
+	table_close(leaf->relation, NoLock);
+}
+
+bool
+leaf_find(Leaf *leaf, const TargetRow *key, TupleTableSlot *into)
+{
+	MemoryContext previous;
+	bool found;
+
+	if (leaf->key_scan == NULL)
+		raise_problem(FAULT_TARGET_UNSUITABLE, "table \"%s\" has no unique index on the row key",
+					  RelationGetRelationName(leaf->relation));
+	for (int i = 0; i < leaf->key_count; i++)
+	{
+		if (key->nulls[leaf->key_columns[i]])
+			return false;
+		leaf->keys[i].sk_argument = key->values[leaf->key_columns[i]];
+	}
+
+	/* The scan allocates as it goes, and outlives the caller's context. */
+	previous = MemoryContextSwitchTo(leaf->estate->es_query_cxt);
+	index_rescan(leaf->key_scan, leaf->keys, leaf->key_count, NULL, 0);
+	found =
+		index_getnext_slot(leaf->key_scan, ForwardScanDirection,
+						   into != NULL ? into : ExecGetReturningSlot(leaf->estate, leaf->info));
+	MemoryContextSwitchTo(previous);
+	return found;
+}
+
+void
+leaf_form(Leaf *leaf, const TargetRow *row, TupleTableSlot *base)
+{
+	TupleTableSlot *slot = ExecClearTuple(leaf->new_row);
+
+	ResetPerTupleExprContext(leaf->estate);
+	if (base != NULL)
+		slot_getallattrs(base);
+	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
+	{
+		slot->tts_isnull[i] = base == NULL || base->tts_isnull[i];
+		if (base != NULL)
+			slot->tts_values[i] = base->tts_values[i];
+		else if (leaf->defaults[i] != NULL)
+			slot->tts_values[i] = ExecEvalExprSwitchContext(
+				leaf->defaults[i], GetPerTupleExprContext(leaf->estate), &slot->tts_isnull[i]);
+	}
+	for (int i = 0; i < leaf->table->def.column_count; i++)
+	{
+		if (row->unchanged[i])
+			continue;
+		slot->tts_values[leaf->attributes[i]] = row->values[i];
+		slot->tts_isnull[leaf->attributes[i]] = row->nulls[i];
+	}
+	ExecStoreVirtualTuple(slot);
+}
+
+bool
+leaf_collides(Leaf *leaf, ItemPointer own_row)
+{
+	ListCell *cell;
+
+	foreach(cell, leaf->other_unique_indexes)
+	{
+		ItemPointerData other;
+
+		if (!ExecCheckIndexConstraints(leaf->info, leaf->new_row, leaf->estate, &other,
+									   list_make1_oid(lfirst_oid(cell))) &&
+			(own_row == NULL || !ItemPointerEquals(&other, own_row)))
+			return true;
+	}
+	return false;
+}
+
+/* Plain inserts can share a command id; anything that may meet an earlier change cannot. */
+static void
+begin_change(Leaf *leaf, bool meets_earlier_rows)
+{
+	if (meets_earlier_rows || leaf->info->ri_TrigDesc != NULL)
+		CommandCounterIncrement();
+	leaf->estate->es_output_cid = GetCurrentCommandId(true);
+	if (leaf->info->ri_TrigDesc != NULL)
+	{
+		UpdateActiveSnapshotCommandId();
+		AfterTriggerBeginQuery();
+	}
+}
+
+static void
+end_change(Leaf *leaf)
+{
+	if (leaf->info->ri_TrigDesc != NULL)
+		AfterTriggerEndQuery(leaf->estate);
+}
+
+void
+leaf_insert(Leaf *leaf)
+{
+	begin_change(leaf, false);
+	ExecSimpleRelationInsert(leaf->info, leaf->estate, leaf->new_row);
+	end_change(leaf);
+}
+
+void
+leaf_update(Leaf *leaf)
+{
+	begin_change(leaf, true);
+	EvalPlanQualSetSlot(&leaf->epq, leaf->new_row);
+	ExecSimpleRelationUpdate(leaf->info, leaf->estate, &leaf->epq, leaf->old_row, leaf->new_row);
+	end_change(leaf);
+}
+
+void
+leaf_delete(Leaf *leaf)
+{
+	begin_change(leaf, true);
+	EvalPlanQualSetSlot(&leaf->epq, leaf->old_row);
+	ExecSimpleRelationDelete(leaf->info, leaf->estate, &leaf->epq, leaf->old_row);
+	end_change(leaf);
+}

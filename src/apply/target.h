@@ -1,0 +1,50 @@
+/*
+ * target.h
+ *		A target table that is open for the present batch.
+ */
+#ifndef SQLCAPTURE_TARGET_H
+#define SQLCAPTURE_TARGET_H
+
+#include "apply/leaf.h"
+#include "apply/types.h"
+#include "common/byte_map.h"
+
+typedef struct Target
+{
+	TrackedTable *table;
+	MemoryContext context;
+	Converter **converters;
+	TargetRow row;
+	TargetRow old_key;
+
+	int key_count;
+	int key_columns[INDEX_MAX_KEYS];
+	bool key_can_collide; /* the source may repeat a key in the middle of a statement */
+
+	Leaf *root;
+	ModifyTableState *routing; /* NULL unless partitioned */
+	struct PartitionTupleRouting *router;
+	ByteMap *leaves;
+
+	ByteMap *parked; /* by locator */
+} Target;
+
+/* Opens the target if need be, and makes its table the one in hand. */
+extern Target *target_of(TrackedTable *table);
+
+extern void target_close(TrackedTable *table);
+extern void targets_close(void);
+
+/* The leaf that stores, or would store, the row with this key; entered. */
+extern Leaf *target_leaf(Target *target, const TargetRow *key);
+
+/* Fills target->row.  An error names the row's key and the column. */
+extern void target_convert(Target *target, const SourceValue *values);
+
+/* Fills the key columns of target->old_key. */
+extern void target_convert_key(Target *target, Bytes packed_key);
+
+/* As in messages: (id, name)=(1, x). */
+extern char *target_describe_key(const Target *target, const TargetRow *key);
+
+#endif

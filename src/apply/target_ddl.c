@@ -1,0 +1,249 @@
+/*
+ * target_ddl.c
+ *		Creating, altering and emptying target tables.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/heap.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_inherits.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "apply/leaf.h"
+#include "apply/target_check.h"
+#include "apply/target_ddl.h"
+#include "apply/types.h"
+#include "common/identity.h"
+
+/* Up to this size a table is emptied by DELETE, which neither blocks nor misleads its readers. */
+#define MOST_PAGES_TO_DELETE 2048
+
+static void
+run_as(Oid role, const char *sql)
+{
+	SavedIdentity saved;
+
+	identity_assume(role, &saved);
+	SPI_connect();
+	if (SPI_execute(sql, false, 0) < 0)
+		elog(ERROR, "could not run \"%s\"", sql);
+	SPI_finish();
+	identity_restore(&saved);
+	CommandCounterIncrement();
+}
+
+static Oid
+owner_of_target(const TrackedTable *table)
+{
+	Relation relation;
+	Oid owner;
+
+	leaves_release();
+	relation = target_open(table, table->target, AccessShareLock);
+	owner = relation->rd_rel->relowner;
+	table_close(relation, NoLock);
+	return owner;
+}
+
+static void
+alter_target(const TrackedTable *table, const char *action)
+{
+	Oid owner = owner_of_target(table);
+
+	run_as(owner, psprintf("ALTER TABLE %s %s", relation_label(table->target), action));
+}
+
+static MappedType
+mapped_type(const SourceColumn *column)
+{
+	MappedType mapped;
+	Fault fault;
+
+	if (!map_type(&column->type, &mapped, &fault))
+		elog(ERROR, "%s", fault.detail);
+	return mapped;
+}
+
+static char *
+type_of(const SourceColumn *column)
+{
+	MappedType mapped = mapped_type(column);
+
+	return format_type_extended(mapped.type, mapped.typmod,
+								FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
+}
+
+/* The oldest rows of a log may be from before a column became NOT NULL. */
+static bool
+wants_not_null(const Pipeline *pipeline, const SourceColumn *column)
+{
+	return column->key_ordinal > 0 || (!column->nullable && !pipeline->from_oldest);
+}
+
+static char *
+column_clause(const Pipeline *pipeline, const TrackedTable *table, int i)
+{
+	const SourceColumn *column = &table->def.columns[i];
+
+	return psprintf("%s %s%s", quote_identifier(table->target_columns[i]), type_of(column),
+					wants_not_null(pipeline, column) ? " NOT NULL" : "");
+}
+
+void
+target_establish(const Pipeline *pipeline, TrackedTable *table, const TargetPlan *plan)
+{
+	StringInfoData sql;
+
+	if (OidIsValid(plan->existing))
+	{
+		table->target_is_ours = table->target_is_ours && table->target == plan->existing;
+		table->target = plan->existing;
+		return;
+	}
+	if (!OidIsValid(get_namespace_oid(plan->schema, true)))
+		run_as(GetUserId(), psprintf("CREATE SCHEMA %s", quote_identifier(plan->schema)));
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "CREATE TABLE %s (",
+					 quote_qualified_identifier(plan->schema, plan->name));
+	for (int i = 0; i < table->def.column_count; i++)
+		appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "", column_clause(pipeline, table, i));
+	appendStringInfoChar(&sql, ')');
+	run_as(GetUserId(), sql.data);
+
+	table->target = get_relname_relid(plan->name, get_namespace_oid(plan->schema, false));
+	table->target_is_ours = true;
+}
+
+void
+target_empty(const TrackedTable *table)
+{
+	Oid owner = owner_of_target(table);
+	List *members = find_all_inheritors(table->target, RowExclusiveLock, NULL);
+	uint64 pages = 0;
+	ListCell *cell;
+
+	foreach(cell, members)
+	{
+		Relation member = table_open(lfirst_oid(cell), NoLock);
+
+		if (member->rd_rel->relkind == RELKIND_RELATION)
+			pages += RelationGetNumberOfBlocks(member);
+		table_close(member, NoLock);
+	}
+
+	/* TRUNCATE refuses a table that a foreign key refers to, even on a replica. */
+	if (pages > 0)
+		run_as(owner,
+			   psprintf("%s %s%s",
+						pages > MOST_PAGES_TO_DELETE && heap_truncate_find_FKs(members) == NIL
+							? "TRUNCATE"
+							: "DELETE FROM",
+						get_rel_relkind(table->target) == RELKIND_RELATION ? "ONLY " : "",
+						relation_label(table->target)));
+}
+
+static char *
+obsolete_primary_key(const TrackedTable *table)
+{
+	Relation relation = target_open(table, table->target, AccessShareLock);
+	Oid constraint = InvalidOid;
+
+	if (!OidIsValid(find_key_index(relation, table)))
+		(void) get_primary_key_attnos(table->target, true, &constraint);
+	table_close(relation, NoLock);
+	return OidIsValid(constraint) ? get_constraint_name(constraint) : NULL;
+}
+
+static int
+source_column_for(const TrackedTable *table, const char *target_column)
+{
+	for (int i = 0; i < table->def.column_count; i++)
+	{
+		if (strcmp(table->target_columns[i], target_column) == 0)
+			return i;
+	}
+	return -1;
+}
+
+/* No column is dropped: one that lost its source stays, and takes NULL. */
+static void
+reshape_column(const Pipeline *pipeline, const TrackedTable *table, Form_pg_attribute attribute)
+{
+	const char *name = quote_identifier(NameStr(attribute->attname));
+	int i = source_column_for(table, NameStr(attribute->attname));
+	const SourceColumn *column = i >= 0 ? &table->def.columns[i] : NULL;
+
+	if (attribute->attnotnull &&
+		(column != NULL ? !wants_not_null(pipeline, column)
+						: !attribute->atthasdef && !attribute->attidentity))
+		alter_target(table, psprintf("ALTER %s DROP NOT NULL", name));
+	if (column != NULL && !attribute->attgenerated &&
+		(mapped_type(column).type != attribute->atttypid ||
+		 mapped_type(column).typmod != attribute->atttypmod))
+		alter_target(table, psprintf("ALTER %s TYPE %s USING NULL", name, type_of(column)));
+}
+
+void
+target_reset(const Pipeline *pipeline, const TrackedTable *table)
+{
+	Relation relation;
+	TupleDesc descriptor;
+	char *obsolete_key;
+
+	target_empty(table);
+	if (!table->target_is_ours)
+		return;
+	obsolete_key = obsolete_primary_key(table);
+	if (obsolete_key != NULL)
+		alter_target(table, psprintf("DROP CONSTRAINT %s", quote_identifier(obsolete_key)));
+
+	relation = table_open(table->target, AccessShareLock);
+	descriptor = CreateTupleDescCopyConstr(RelationGetDescr(relation));
+	table_close(relation, NoLock);
+	for (int i = 0; i < descriptor->natts; i++)
+	{
+		if (!TupleDescAttr(descriptor, i)->attisdropped)
+			reshape_column(pipeline, table, TupleDescAttr(descriptor, i));
+	}
+	for (int i = 0; i < table->def.column_count; i++)
+	{
+		if (get_attnum(table->target, table->target_columns[i]) <= 0)
+			alter_target(table, psprintf("ADD %s", column_clause(pipeline, table, i)));
+	}
+}
+
+void
+target_add_key(const TrackedTable *table)
+{
+	int key_count = table_key_count(&table->def);
+	Relation relation;
+	StringInfoData action;
+	bool has_key;
+	Oid primary_key = InvalidOid;
+
+	leaves_release();
+	relation = target_open(table, table->target, AccessShareLock);
+	has_key = OidIsValid(find_key_index(relation, table));
+	table_close(relation, NoLock);
+	if (has_key || key_count == 0)
+		return;
+
+	(void) get_primary_key_attnos(table->target, true, &primary_key);
+	initStringInfo(&action);
+	appendStringInfoString(&action, OidIsValid(primary_key) ? "ADD UNIQUE (" : "ADD PRIMARY KEY (");
+	for (int ordinal = 1; ordinal <= key_count; ordinal++)
+		appendStringInfo(
+			&action, "%s%s", ordinal > 1 ? ", " : "",
+			quote_identifier(table->target_columns[table_key_column(&table->def, ordinal)]));
+	appendStringInfoChar(&action, ')');
+	alter_target(table, action.data);
+}

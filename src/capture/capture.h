@@ -1,0 +1,57 @@
+/*
+ * capture.h
+ *		From log records to the changes of committed transactions, in commit order.
+ */
+#ifndef SQLCAPTURE_CAPTURE_H
+#define SQLCAPTURE_CAPTURE_H
+
+#include "capture/followed.h"
+#include "capture/transactions.h"
+
+typedef struct Capture Capture;
+
+/*
+ * Turns row records into target rows.  How depends on what there is to ask: see row_images.c and
+ * live_rows.c.  Calls come inside a batch, in a memory context that lasts for the one call.
+ */
+typedef struct RowTracker
+{
+	void (*change_row)(Capture *capture, FollowedPartition *partition, const LogRecord *record);
+	void (*change_lob)(Capture *capture, FollowedPartition *partition, const LogRecord *record);
+	void (*truncate)(Capture *capture, FollowedTable *table);
+
+	/* Called for each table that the transaction has touched. */
+	void (*finish)(Capture *capture, FollowedTable *table);
+
+	/* May deal with a table that cannot be followed further; if it returns, that is quarantined. */
+	void (*lose_track)(Capture *capture, FollowedTable *table);
+} RowTracker;
+
+struct Capture
+{
+	Followed *followed;
+	Transactions *transactions;
+	Position *position;
+	const RowTracker *tracker;
+	MemoryContext context;
+	MemoryContext per_record;
+
+	/* The transaction being applied. */
+	Lsn commit;
+	bool is_system;
+	Lsn record;
+	List *touched;
+};
+
+extern Capture *capture_create(List *tracked_tables, Position *position, const RowTracker *tracker);
+
+/* Takes the next record of the log.  A commit after position->read is applied, in a batch. */
+extern void capture_record(Capture *capture, const LogRecord *record);
+
+/* The effects so far of the transaction being applied; NULL if the table is to ignore it. */
+extern TransactionEffects *capture_touch(Capture *capture, FollowedTable *table);
+
+/* Gives the table up at the end of the transaction.  A schema change outranks its side effects. */
+extern void capture_doubt(Capture *capture, FollowedTable *table, FaultCode code, const char *what);
+
+#endif

@@ -1,0 +1,25 @@
+/*
+ * process.h
+ *		What all our background processes have in common.
+ */
+#ifndef SQLCAPTURE_PROCESS_H
+#define SQLCAPTURE_PROCESS_H
+
+#include "postmaster/bgworker.h"
+
+extern BackgroundWorker process_describe(const char *role, const char *function, Datum argument);
+
+/* NULL if max_worker_processes is used up.  Our latch is set when the process ends. */
+extern BackgroundWorkerHandle *process_launch(const char *role, const char *function,
+											  Datum argument);
+
+/* The first thing that a process does. */
+extern void process_begin(void);
+
+/* Call between transactions. */
+extern void process_check_signals(void);
+
+/* Sleeps until the latch is set. */
+extern void nap(long timeout_ms);
+
+#endif

@@ -1,0 +1,136 @@
+/*
+ * arguments.c
+ *		The arguments that several SQL functions share.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "apply/target_plan.h"
+#include "control/arguments.h"
+#include "control/pattern.h"
+#include "state/store.h"
+
+char *
+optional_text(FunctionCallInfo fcinfo, int position)
+{
+	return PG_ARGISNULL(position) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(position));
+}
+
+char *
+required_text(FunctionCallInfo fcinfo, int position, const char *name)
+{
+	char *text = optional_text(fcinfo, position);
+
+	if (text == NULL)
+		ereport(ERROR, (errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+						errmsg("argument \"%s\" must not be null", name)));
+	return text;
+}
+
+static char *
+keyword(FunctionCallInfo fcinfo, int position, const char *name)
+{
+	char *word = required_text(fcinfo, position, name);
+
+	for (char *letter = word; *letter != '\0'; letter++)
+		*letter = (char) pg_ascii_tolower((unsigned char) *letter);
+	return word;
+}
+
+static void
+reject(const char *name, const char *value, const char *hint)
+{
+	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("invalid value for argument \"%s\": \"%s\"", name, value),
+					errhint("%s", hint)));
+}
+
+static List *
+table_patterns(FunctionCallInfo fcinfo, int position)
+{
+	List *patterns;
+	ListCell *cell;
+
+	if (PG_ARGISNULL(position))
+		return NIL;
+	patterns = text_list_from_datum(PG_GETARG_DATUM(position));
+	if (patterns == NIL || list_member_ptr(patterns, NULL))
+		reject("tables", patterns == NIL ? "{}" : "NULL",
+			   "Give patterns such as '{dbo.*}', or leave the argument out for all tables.");
+	foreach(cell, patterns)
+		(void) pattern_parse(lfirst(cell));
+	return patterns;
+}
+
+Pipeline *
+pipeline_from_arguments(FunctionCallInfo fcinfo, int first)
+{
+	Pipeline *pipeline = palloc0(sizeof(Pipeline));
+	const char *start_at = keyword(fcinfo, first + 5, "start_at");
+	NameStyle style;
+
+	pipeline->owner = GetUserId();
+	pipeline->server = required_text(fcinfo, first, "server");
+	pipeline->mode = keyword(fcinfo, first + 1, "mode");
+	pipeline->table_patterns = table_patterns(fcinfo, first + 2);
+	pipeline->target_schema = optional_text(fcinfo, first + 3);
+	pipeline->names = keyword(fcinfo, first + 4, "names");
+	pipeline->from_oldest = strcmp(start_at, "oldest") == 0;
+
+	if (pipeline->target_schema != NULL &&
+		(pipeline->target_schema[0] == '\0' || strlen(pipeline->target_schema) >= NAMEDATALEN))
+		reject("target_schema", pipeline->target_schema, "A schema name has 1 to 63 bytes.");
+	if (!name_style_from_word(pipeline->names, &style))
+		reject("names", pipeline->names,
+			   "Valid values are \"snake_case\", \"lower\" and \"keep\".");
+	if (!pipeline->from_oldest && strcmp(start_at, "load") != 0)
+		reject("start_at", start_at, "Valid values are \"load\" and \"oldest\".");
+	return pipeline;
+}
+
+Pipeline *
+named_pipeline(FunctionCallInfo fcinfo)
+{
+	char *name = required_text(fcinfo, 0, "pipeline");
+	Pipeline *pipeline = pipeline_by_name(name);
+
+	if (pipeline == NULL)
+		ereport(ERROR,
+				(errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("pipeline \"%s\" does not exist", name),
+				 errhint("The view sqlcapture.status lists the pipelines.")));
+	return pipeline;
+}
+
+List *
+match_tables(List *defs, List *patterns, List **unmatched)
+{
+	bool *chosen = palloc0(list_length(defs) + 1);
+	List *matches = NIL;
+	ListCell *pattern_cell;
+	ListCell *cell;
+
+	foreach(pattern_cell, patterns)
+	{
+		TablePattern *pattern = pattern_parse(lfirst(pattern_cell));
+		bool matched = false;
+
+		foreach(cell, defs)
+		{
+			const TableDef *def = lfirst(cell);
+
+			CHECK_FOR_INTERRUPTS();
+			if (pattern_matches(pattern, def->schema, def->name))
+				matched = chosen[foreach_current_index(cell)] = true;
+		}
+		if (!matched)
+			*unmatched = lappend(*unmatched, lfirst(pattern_cell));
+	}
+	foreach(cell, defs)
+	{
+		if (patterns == NIL || chosen[foreach_current_index(cell)])
+			matches = lappend(matches, lfirst(cell));
+	}
+	return matches;
+}

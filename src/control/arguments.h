@@ -1,0 +1,24 @@
+/*
+ * arguments.h
+ *		The arguments that several SQL functions share.
+ */
+#ifndef SQLCAPTURE_ARGUMENTS_H
+#define SQLCAPTURE_ARGUMENTS_H
+
+#include "fmgr.h"
+
+#include "state/pipeline.h"
+
+extern char *required_text(FunctionCallInfo fcinfo, int position, const char *name);
+extern char *optional_text(FunctionCallInfo fcinfo, int position);
+
+/* Reads server, mode, tables, target_schema, names and start_at, from a position on. */
+extern Pipeline *pipeline_from_arguments(FunctionCallInfo fcinfo, int first);
+
+/* The pipeline that the first argument names. */
+extern Pipeline *named_pipeline(FunctionCallInfo fcinfo);
+
+/* The TableDefs that the patterns match; all of them for NIL.  Adds to *unmatched. */
+extern List *match_tables(List *defs, List *patterns, List **unmatched);
+
+#endif

@@ -1,0 +1,132 @@
+/*
+ * change.c
+ *		Changing a pipeline while its workers may be running.
+ *
+ * The pipeline's lock keeps workers out, and its slot is revised before that lock is released.  A
+ * worker that gets the lock therefore knows whether what it has read still holds.
+ */
+#include "postgres.h"
+
+#include <signal.h>
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/memutils.h"
+
+#include "common/process.h"
+#include "control/arguments.h"
+#include "control/change.h"
+#include "state/shared.h"
+
+#define LOCK_POLL_MS 10
+
+static List *changed;  /* pipeline ids */
+static List *reserved; /* slots */
+
+static void
+at_transaction_event(XactEvent event, void *arg)
+{
+	ListCell *cell;
+
+	if (changed == NIL)
+		return;
+	if (event == XACT_EVENT_PRE_PREPARE)
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("cannot PREPARE a transaction that has changed a pipeline")));
+	if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT)
+		return;
+
+	if (shared != NULL)
+	{
+		shared_lock();
+		foreach(cell, reserved)
+			((PipelineSlot *) lfirst(cell))->reservations--;
+		foreach(cell, changed)
+		{
+			PipelineSlot *slot = slot_find(lfirst_int(cell));
+
+			if (slot != NULL)
+				slot_revise(slot);
+		}
+		shared_unlock();
+	}
+	changed = reserved = NIL;
+}
+
+/* A load can hold the lock for hours.  What a worker has not committed is only done again. */
+static void
+interrupt_workers(int32 pipeline_id)
+{
+	PipelineSlot *slot;
+	pid_t pid;
+
+	shared_lock();
+	slot = slot_find(pipeline_id);
+	pid = slot != NULL ? slot->worker_pid : 0;
+	if (pid != 0)
+		(void) kill(pid, SIGTERM);
+	shared_unlock();
+}
+
+Pipeline *
+begin_change(FunctionCallInfo fcinfo, const char *function)
+{
+	static bool registered;
+	Pipeline *pipeline = named_pipeline(fcinfo);
+	MemoryContext previous;
+
+	PreventCommandDuringRecovery(function);
+	PreventCommandIfReadOnly(function);
+	if (!has_privs_of_role(GetUserId(), pipeline->owner))
+		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+						errmsg("must be owner of pipeline \"%s\"", pipeline->name)));
+
+	/* Control functions queue for each other here, and only then contend with the workers. */
+	pipeline_lock_against_control(pipeline->id);
+	while (!pipeline_lock(pipeline->id, AccessExclusiveLock, shared == NULL))
+	{
+		interrupt_workers(pipeline->id);
+		nap(LOCK_POLL_MS);
+	}
+
+	if (!registered)
+		RegisterXactCallback(at_transaction_event, NULL);
+	registered = true;
+	previous = MemoryContextSwitchTo(TopTransactionContext);
+	changed = list_append_unique_int(changed, pipeline->id);
+	MemoryContextSwitchTo(previous);
+	return named_pipeline(fcinfo);
+}
+
+void
+reserve_worker(const Pipeline *pipeline)
+{
+	MemoryContext previous;
+	PipelineSlot *slot;
+
+	shared_require();
+	previous = MemoryContextSwitchTo(TopTransactionContext);
+	shared_lock();
+	slot = slot_claim(pipeline->id);
+	if (slot != NULL)
+	{
+		reserved = lappend(reserved, slot);
+		slot->reservations++;
+		slot->owner = pipeline->owner;
+	}
+	shared_unlock();
+	MemoryContextSwitchTo(previous);
+
+	if (slot == NULL)
+		ereport(ERROR, (errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+						errmsg("%d pipelines are running already", shared->slot_count),
+						errhint("Raise sqlcapture.max_pipelines and restart PostgreSQL.")));
+}
+
+bool
+is_being_changed_here(int32 pipeline_id)
+{
+	return list_member_int(changed, pipeline_id);
+}

@@ -1,0 +1,248 @@
+/*
+ * commands.c
+ *		create_pipeline, start, pause, reload and drop_pipeline.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "tcop/utility.h"
+
+#include "apply/target_ddl.h"
+#include "common/identity.h"
+#include "common/report.h"
+#include "control/arguments.h"
+#include "control/change.h"
+#include "control/readiness.h"
+
+PG_FUNCTION_INFO_V1(sqlcapture_create_pipeline);
+PG_FUNCTION_INFO_V1(sqlcapture_start);
+PG_FUNCTION_INFO_V1(sqlcapture_pause);
+PG_FUNCTION_INFO_V1(sqlcapture_reload);
+PG_FUNCTION_INFO_V1(sqlcapture_drop_pipeline);
+
+static Source *
+source_of(const Pipeline *pipeline)
+{
+	return source_open(server_options(pipeline->server, pipeline->owner), pipeline->mode);
+}
+
+static void
+check_new_name(const char *name)
+{
+	if (name[0] == '\0' || strlen(name) >= NAMEDATALEN)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_NAME), errmsg("invalid pipeline name \"%s\"", name),
+						errhint("A pipeline's name has 1 to 63 bytes.")));
+	if (pipeline_by_name(name) != NULL)
+		ereport(ERROR, (errcode(ERRCODE_DUPLICATE_OBJECT),
+						errmsg("pipeline \"%s\" already exists", name)));
+}
+
+Datum
+sqlcapture_create_pipeline(PG_FUNCTION_ARGS)
+{
+	Pipeline *pipeline = pipeline_from_arguments(fcinfo, 1);
+	List *unmatched = NIL;
+	Source *source;
+	List *defs;
+	ListCell *cell;
+
+	PreventCommandDuringRecovery("create_pipeline()");
+	pipeline->name = required_text(fcinfo, 0, "pipeline");
+	check_new_name(pipeline->name);
+	if (!PG_ARGISNULL(7) && PG_GETARG_BOOL(7))
+		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("this version does not keep history"),
+						errhint("Leave the argument \"history\" out.")));
+
+	source = source_of(pipeline);
+	defs = match_tables(source->methods->describe(source, false), pipeline->table_patterns,
+						&unmatched);
+	if (unmatched != NIL)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+						errmsg("pattern \"%s\" matches no table of server \"%s\"",
+							   (char *) linitial(unmatched), pipeline->server),
+						errhint("sqlcapture.readiness(server) lists the tables.")));
+
+	pipeline->mode = source->methods->mode;
+	pipeline_insert(pipeline);
+	foreach(cell, defs)
+		table_add(pipeline->id, lfirst(cell));
+	PG_RETURN_VOID();
+}
+
+/* One finding is raised as the problem that it is; several are listed. */
+static void
+refuse_start(const Pipeline *pipeline, List *errors)
+{
+	StringInfoData details;
+	StringInfoData fixes;
+	ListCell *cell;
+
+	if (list_length(errors) == 1)
+		raise_finding(linitial(errors));
+	initStringInfo(&details);
+	initStringInfo(&fixes);
+	foreach(cell, errors)
+	{
+		const Finding *finding = lfirst(cell);
+
+		appendStringInfo(&details, "%s%s: %s", details.len > 0 ? "\n" : "", finding->requirement,
+						 finding->detail);
+		appendStringInfo(&fixes, "%s%s", fixes.len > 0 ? "\n" : "", finding->fix);
+	}
+	ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("pipeline \"%s\" cannot start: %d requirements are not met",
+						   pipeline->name, list_length(errors)),
+					errdetail_internal("%s", printable_text(details.data)),
+					errhint("%s", printable_text(fixes.data))));
+}
+
+/* Creates the table's target, or sets the table aside.  Returns its errors. */
+static List *
+prepare_table(const Readiness *readiness, TrackedTable *table, const TargetPlan *plan)
+{
+	List *errors = readiness_errors(readiness, &table->def);
+	const Finding *first = errors != NIL ? linitial(errors) : NULL;
+
+	problem_clear(table->pipeline_id, table->id);
+	if (first != NULL)
+	{
+		table_set_aside(table, TABLE_REFUSED, first->code, first->detail, first->fix);
+		return errors;
+	}
+	target_establish(readiness->pipeline, table, plan);
+	table->state = TABLE_LOADING;
+	table_save(table);
+	return NIL;
+}
+
+/* A table's defect refuses that table, and the pipeline only if no table is left. */
+static void
+prepare_to_run(const Pipeline *pipeline, List *tables)
+{
+	Readiness *readiness = readiness_check(source_of(pipeline), pipeline, tables);
+	List *refusals = NIL;
+	int refused = 0;
+	ListCell *table;
+	ListCell *plan;
+
+	if (readiness_errors(readiness, NULL) != NIL)
+		refuse_start(pipeline, readiness_all_errors(readiness));
+	forboth(table, readiness->tables, plan, readiness->plans)
+	{
+		List *errors = prepare_table(readiness, lfirst(table), lfirst(plan));
+
+		refused += errors != NIL;
+		refusals = list_concat(refusals, errors);
+	}
+	if (refused > 0 && refused == list_length(tables))
+		refuse_start(pipeline, refusals);
+	foreach(table, refusals)
+	{
+		const Finding *finding = lfirst(table);
+
+		ereport(WARNING, (errcode(ERRCODE_WARNING),
+						  errmsg("table %s is refused: %s", table_label(finding->table),
+								 printable_text(finding->detail)),
+						  errhint("%s", finding->fix)));
+	}
+}
+
+static bool
+has_table_to_load(List *tables)
+{
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		const TrackedTable *table = lfirst(cell);
+
+		if (!table->described && table->state != TABLE_QUARANTINED)
+			return true;
+	}
+	return tables == NIL;
+}
+
+/* A pipeline that only resumes needs no look at the source: its worker reports what it meets. */
+static void
+run(Pipeline *pipeline)
+{
+	List *tables = tables_read(pipeline->id);
+	SavedIdentity saved;
+
+	reserve_worker(pipeline);
+	if (has_table_to_load(tables))
+	{
+		identity_assume(pipeline->owner, &saved);
+		prepare_to_run(pipeline, tables);
+		identity_restore(&saved);
+	}
+	problem_clear(pipeline->id, WHOLE_SOURCE);
+	pipeline_set_intent(pipeline, INTENT_STARTED);
+}
+
+Datum
+sqlcapture_start(PG_FUNCTION_ARGS)
+{
+	run(begin_change(fcinfo, "start()"));
+	PG_RETURN_VOID();
+}
+
+Datum
+sqlcapture_pause(PG_FUNCTION_ARGS)
+{
+	Pipeline *pipeline = begin_change(fcinfo, "pause()");
+
+	if (pipeline->intent == INTENT_STARTED)
+		pipeline_set_intent(pipeline, INTENT_PAUSED);
+	else if (pipeline->intent != INTENT_PAUSED)
+		ereport(NOTICE, (errmsg("pipeline \"%s\" is not running", pipeline->name)));
+	PG_RETURN_VOID();
+}
+
+static void
+forget_matching_tables(const Pipeline *pipeline, char *pattern)
+{
+	List *tables = tables_read(pipeline->id);
+	List *unmatched = NIL;
+	List *defs = NIL;
+	ListCell *cell;
+
+	foreach(cell, tables)
+		defs = lappend(defs, &((TrackedTable *) lfirst(cell))->def);
+	defs = match_tables(defs, pattern != NULL ? list_make1(pattern) : NIL, &unmatched);
+	if (unmatched != NIL)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+						errmsg("pipeline \"%s\" has no table \"%s\"", pipeline->name, pattern),
+						errhint("The view sqlcapture.tables lists its tables.")));
+	foreach(cell, tables)
+	{
+		if (list_member_ptr(defs, &((TrackedTable *) lfirst(cell))->def))
+			table_forget(lfirst(cell));
+	}
+}
+
+Datum
+sqlcapture_reload(PG_FUNCTION_ARGS)
+{
+	Pipeline *pipeline = begin_change(fcinfo, "reload()");
+	char *pattern = optional_text(fcinfo, 1);
+
+	forget_matching_tables(pipeline, pattern);
+	if (pattern == NULL)
+		position_delete(pipeline->id);
+	if (pipeline->intent == INTENT_STARTED ||
+		(pipeline->intent == INTENT_HALTED && pattern == NULL))
+		run(pipeline);
+	PG_RETURN_VOID();
+}
+
+Datum
+sqlcapture_drop_pipeline(PG_FUNCTION_ARGS)
+{
+	Pipeline *pipeline = begin_change(fcinfo, "drop_pipeline()");
+
+	forget_matching_tables(pipeline, NULL);
+	pipeline_delete(pipeline);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,423 @@
+/*
+ * file_source.c
+ *		A server with no host: rows from a data file at rest, changes from its log.
+ *
+ * A table is loaded as of the file's checkpoint, in one transaction, before the stream passes that
+ * point.  Layouts and row images are stored, so once the tables are loaded the data file is not
+ * needed again until a reload.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+
+#include "apply/batch.h"
+#include "apply/target.h"
+#include "apply/target_ddl.h"
+#include "capture/row_images.h"
+#include "common/process.h"
+#include "common/report.h"
+#include "format/catalog.h"
+#include "source/file_source.h"
+#include "source/log_stream.h"
+#include "state/shared.h"
+#include "state/store.h"
+
+#define ROWS_PER_REPORT 4096
+#define EMPTY_LOG_POLL_MS 100
+
+typedef struct FileSource
+{
+	Source base;
+	DataFile *data;
+	FileCatalog catalog;
+	List *defs;
+	LogTail *log;
+
+	Stream *stream;
+	Capture *capture;
+	LogStream *log_stream;
+	bool must_be_thorough;
+} FileSource;
+
+static DataFile *
+data_file_of(FileSource *source)
+{
+	if (source->data == NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(source->base.context);
+		SourceFile *file = source_file_open(source->base.options, source->base.options->data_file);
+		Fault fault;
+
+		source->data = data_file_open(&file->bytes, palloc0, &fault);
+		if (source->data == NULL)
+			raise_fault(&fault);
+		MemoryContextSwitchTo(previous);
+	}
+	return source->data;
+}
+
+static LogTail *
+log_of(FileSource *source)
+{
+	const ServerOptions *options = source->base.options;
+
+	if (source->log == NULL && options->log_file != NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(source->base.context);
+
+		source->log = log_tail_open(options, options->log_file);
+		MemoryContextSwitchTo(previous);
+	}
+	return source->log;
+}
+
+static const char *
+server_text(const char *utf8)
+{
+	return utf8 == NULL ? NULL : pg_any_to_server(utf8, (int) strlen(utf8), PG_UTF8);
+}
+
+static List *
+describe(Source *base, bool with_layouts)
+{
+	FileSource *source = (FileSource *) base;
+	DataFile *file = data_file_of(source);
+	MemoryContext previous = MemoryContextSwitchTo(base->context);
+	Fault fault;
+
+	if (source->catalog.tables == NULL && !catalog_read(file, palloc0, &source->catalog, &fault))
+		raise_fault(&fault);
+	for (int i = list_length(source->defs); i < source->catalog.table_count; i++)
+	{
+		TableDef *def = &source->catalog.tables[i];
+
+		def->schema = server_text(def->schema);
+		def->name = server_text(def->name);
+		def->refusal = server_text(def->refusal);
+		def->left_out = server_text(def->left_out);
+		for (int c = 0; c < def->column_count; c++)
+			def->columns[c].name = server_text(def->columns[c].name);
+		source->defs = lappend(source->defs, def);
+	}
+	MemoryContextSwitchTo(previous);
+	return source->defs;
+}
+
+static void
+check_log_belongs(FileSource *source)
+{
+	const ServerOptions *options = source->base.options;
+
+	if (memcmp(log_of(source)->cursor.file.header.binding, data_file_of(source)->header.binding,
+			   BINDING_SIZE) != 0)
+		raise_problem(FAULT_WRONG_DATABASE, "\"%s\" is not the log of \"%s\"", options->log_file,
+					  options->data_file);
+	(void) describe(&source->base, true);
+	if (source->catalog.log_file_count > 1)
+		raise_problem(FAULT_SOURCE_UNSUPPORTED,
+					  "the database has %d log files, and only a single one can be followed",
+					  source->catalog.log_file_count);
+}
+
+/* True once the checkpoint has ended. */
+static bool
+check_checkpoint_record(const DataFile *file, const LogRecord *record)
+{
+	ElementReader open_transactions;
+	Fault fault;
+
+	if (lsn_compare(record->lsn, file->checkpoint) == 0 && record->operation != LOP_BEGIN_CKPT)
+		raise_problem(FAULT_SOURCE_DIVERGED,
+					  "the log has no checkpoint at " LSN_FORMAT ", where \"%s\" has its last",
+					  LSN_ARGS(file->checkpoint), file->source->name);
+	if (record->operation != LOP_XACT_CKPT)
+		return record->operation == LOP_END_CKPT;
+	if (!elements_open(record, &open_transactions, &fault))
+		raise_fault(&fault);
+	if (elements_next(&open_transactions).length > 0)
+		raise_problem(FAULT_FILE_NOT_AT_REST,
+					  "a transaction was open at the last checkpoint of \"%s\", " LSN_FORMAT,
+					  file->source->name, LSN_ARGS(file->checkpoint));
+	return false;
+}
+
+static void
+check_log_holds_checkpoint(FileSource *source)
+{
+	DataFile *file = data_file_of(source);
+	LogBlock block;
+
+	log_cursor_seek(&source->log->cursor, file->checkpoint);
+	while (log_tail_read(source->log, &block))
+	{
+		for (int slot = 1; slot <= block.record_count; slot++)
+		{
+			LogRecord record;
+
+			log_block_record(&block, slot, &record);
+			if (!lsn_after(file->checkpoint, record.lsn) && check_checkpoint_record(file, &record))
+				return;
+		}
+	}
+	raise_problem(FAULT_SOURCE_DIVERGED,
+				  "\"%s\" ends before the checkpoint " LSN_FORMAT " of \"%s\" does",
+				  source->base.options->log_file, LSN_ARGS(file->checkpoint), file->source->name);
+}
+
+static Lsn
+choose_start(Source *base, const Stream *stream, Lsn *restart)
+{
+	FileSource *source = (FileSource *) base;
+
+	if (log_of(source) != NULL)
+		check_log_belongs(source);
+	if (stream->pipeline->from_oldest)
+	{
+		if (source->log == NULL)
+			raise_problem(FAULT_SOURCE_UNSUPPORTED,
+						  "start_at \"oldest\" needs a log_file, and server \"%s\" has none",
+						  base->options->name);
+		*restart = log_tail_oldest(source->log);
+		return NO_LSN;
+	}
+	if (source->log != NULL)
+		check_log_holds_checkpoint(source);
+	*restart = data_file_of(source)->checkpoint;
+	return *restart;
+}
+
+typedef struct StartCheck
+{
+	Source *source;
+	Stream stream;
+} StartCheck;
+
+static void
+try_describe(void *arg)
+{
+	(void) describe(arg, true);
+}
+
+static void
+try_start(void *arg)
+{
+	StartCheck *check = arg;
+	Lsn restart;
+
+	(void) choose_start(check->source, &check->stream, &restart);
+}
+
+static void
+check(Source *base, const Pipeline *pipeline, List **findings)
+{
+	StartCheck start = {base, {.pipeline = (Pipeline *) pipeline}};
+	const DataFile *file;
+
+	if (!finding_try(findings, "data-file", try_describe, base))
+		return;
+	file = ((FileSource *) base)->data;
+	finding_ok(findings, "data-file", NULL,
+			   psprintf("\"%s\" has database version %d and its checkpoint at " LSN_FORMAT,
+						file->source->name, file->version, LSN_ARGS(file->checkpoint)));
+	if (finding_try(findings, "log-file", try_start, &start))
+		finding_ok(findings, "log-file", NULL,
+				   base->options->log_file == NULL
+					   ? "there is no log_file, so the tables are loaded once"
+					   : psprintf("\"%s\" belongs to the data file", base->options->log_file));
+}
+
+static void
+check_tables(Source *base, List *defs, List **findings)
+{
+	/* A file has no permissions, and a table's own defects are in its refusal. */
+}
+
+static char *
+identity(Source *base)
+{
+	FileSource *source = (FileSource *) base;
+	const FileHeader *header =
+		log_of(source) != NULL ? &source->log->cursor.file.header : &data_file_of(source)->header;
+	char *text = palloc0(2 * BINDING_SIZE + 1);
+
+	(void) hex_encode((const char *) header->binding, BINDING_SIZE, text);
+	return text;
+}
+
+static void
+admit(Source *base, const Stream *stream, TrackedTable *table)
+{
+	table->layout_lsn = data_file_of((FileSource *) base)->checkpoint;
+	if (!stream->pipeline->from_oldest)
+		return;
+	table->state = TABLE_PARTIAL;
+	table->births_missing = 1 + table->def.partition_count;
+	target_add_key(table);
+}
+
+typedef struct TableLoad
+{
+	FileSource *source;
+	FollowedPartition *partition;
+	MemoryContext per_row;
+	int64 rows;
+} TableLoad;
+
+static void
+report_progress(int32 table_id, int64 rows)
+{
+	shared_lock();
+	my_slot->activity.loading_table = table_id;
+	my_slot->activity.loading_rows = rows;
+	shared_unlock();
+}
+
+static bool
+load_row(void *arg, const SourcePage *page, RowId id, const Row *row, Fault *fault)
+{
+	TableLoad *load = arg;
+	MemoryContext previous = MemoryContextSwitchTo(load->per_row);
+
+	CHECK_FOR_INTERRUPTS();
+	row_images_load(load->partition, load->source->data, id, row, load->source->log != NULL);
+	MemoryContextSwitchTo(previous);
+	MemoryContextReset(load->per_row);
+	if (row->kind != ROW_STUB && ++load->rows % ROWS_PER_REPORT == 0)
+		report_progress(load->partition->owner->table->id, load->rows);
+	return true;
+}
+
+static void
+load_table(FileSource *source, FollowedTable *followed, const TableDef *in_file)
+{
+	TrackedTable *table = followed->table;
+	TableLoad load = {source, NULL, source->capture->per_record, 0};
+	Fault fault;
+
+	table_begin_load(table);
+	batch_commit(NULL, false);
+	batch_begin();
+	table_in_hand = table;
+	if (in_file == NULL || lsn_compare(source->data->checkpoint, table->start_lsn) != 0)
+		raise_problem(FAULT_FILE_NOT_AT_REST, "\"%s\" has changed since the load began",
+					  source->data->source->name);
+
+	for (int i = 0; i < table->def.partition_count; i++)
+	{
+		const PartitionDef *partition = &in_file->partitions[i];
+
+		load.partition = &followed->partitions[i];
+		if (!data_file_scan(source->data, partition->units[UNIT_IN_ROW], partition->first_iam, true,
+							load_row, &load, &fault))
+			raise_fault(&fault);
+	}
+	target_close(table);
+	target_add_key(table);
+	table->state = TABLE_CURRENT;
+	table_save(table);
+	table_count_loaded(table, load.rows);
+	batch_commit(NULL, false);
+	report_progress(0, 0);
+}
+
+static void
+load_tables(FileSource *source)
+{
+	ByteMap *in_file = NULL;
+	ListCell *cell;
+
+	foreach(cell, source->capture->followed->tables)
+	{
+		FollowedTable *followed = lfirst(cell);
+
+		if (followed->table->state != TABLE_LOADING)
+			continue;
+		batch_begin();
+		if (in_file == NULL)
+			in_file = index_table_defs(describe(&source->base, true));
+		load_table(source, followed, find_table_def(in_file, &followed->table->def));
+	}
+}
+
+static void
+resume(Source *base, Stream *stream)
+{
+	FileSource *source = (FileSource *) base;
+
+	source->stream = stream;
+	source->capture = capture_create(stream->tables, &stream->position, &row_image_tracker);
+	source->must_be_thorough = true;
+	load_tables(source);
+}
+
+/* A log that is replayed from its oldest record may have none yet. */
+static bool
+open_log_stream(FileSource *source)
+{
+	Position *position = &source->stream->position;
+
+	if (!lsn_is_set(position->restart))
+		position->restart = log_tail_oldest(source->log);
+	if (lsn_is_set(position->restart))
+		source->log_stream = log_stream_create(source->log, source->capture);
+	return source->log_stream != NULL;
+}
+
+static SourceStep
+step(Source *base)
+{
+	FileSource *source = (FileSource *) base;
+
+	if (source->log == NULL || (source->log_stream == NULL && !open_log_stream(source)))
+		return STEP_CURRENT;
+	if (!log_stream_advance(source->log_stream))
+		return STEP_BUSY;
+	if (!log_stream_confirm(source->log_stream, source->must_be_thorough))
+		return STEP_IDLE;
+	source->must_be_thorough = false;
+	return STEP_CURRENT;
+}
+
+/* With no server to say where the log ends, all the rest of the file is searched. */
+static void
+mark(Source *base)
+{
+	((FileSource *) base)->must_be_thorough = true;
+}
+
+static void
+wait_for_log(Source *base, long timeout_ms)
+{
+	FileSource *source = (FileSource *) base;
+
+	if (source->log_stream != NULL)
+		log_tail_wait(source->log, timeout_ms);
+	else
+		nap(source->log != NULL ? EMPTY_LOG_POLL_MS : timeout_ms);
+}
+
+static const SourceMethods file_methods = {
+	.mode = "log",
+	.describe = describe,
+	.check = check,
+	.check_tables = check_tables,
+	.choose_start = choose_start,
+	.identity = identity,
+	.admit = admit,
+	.resume = resume,
+	.step = step,
+	.mark = mark,
+	.wait = wait_for_log,
+};
+
+Source *
+file_source_create(void)
+{
+	FileSource *source = palloc0(sizeof(FileSource));
+
+	source->base.methods = &file_methods;
+	return &source->base;
+}

@@ -1,0 +1,79 @@
+/*
+ * source.h
+ *		The one interface to where tables and changes come from.  Only a source knows its mode.
+ */
+#ifndef SQLCAPTURE_SOURCE_H
+#define SQLCAPTURE_SOURCE_H
+
+#include "common/findings.h"
+#include "common/options.h"
+#include "state/tables.h"
+
+/* A running pipeline, as its worker holds it. */
+typedef struct Stream
+{
+	Pipeline *pipeline;
+	List *tables;
+	Position position;
+} Stream;
+
+typedef enum SourceStep
+{
+	STEP_BUSY,	 /* there is more to do at once */
+	STEP_IDLE,	 /* nothing to do for now */
+	STEP_CURRENT /* and everything that was committed at the last mark is applied */
+} SourceStep;
+
+typedef struct Source Source;
+
+typedef struct SourceMethods
+{
+	const char *mode;
+
+	/* Every user table, as a TableDef.  Without layouts if only the names are wanted. */
+	List *(*describe)(Source *source, bool with_layouts);
+
+	/* Readiness of the source as a whole, then of some of its tables. */
+	void (*check)(Source *source, const Pipeline *pipeline, List **findings);
+	void (*check_tables)(Source *source, List *defs, List **findings);
+
+	/*
+	 * For tables that are about to be described and loaded: returns the LSN after which they must
+	 * see every commit, and sets *restart to where the log must be read from for that.
+	 */
+	Lsn (*choose_start)(Source *source, const Stream *stream, Lsn *restart);
+
+	/* Tells one database, and one history of it, from any other. */
+	char *(*identity)(Source *source);
+
+	/* Sets the state, the LSNs and whatever else such a table needs. */
+	void (*admit)(Source *source, const Stream *stream, TrackedTable *table);
+
+	/* Gets ready to go on from the stream's position. */
+	void (*resume)(Source *source, Stream *stream);
+
+	/* Does a bounded amount of loading or applying, and commits it. */
+	SourceStep (*step)(Source *source);
+
+	/* Notes what the source has committed by now; see STEP_CURRENT. */
+	void (*mark)(Source *source);
+
+	/* Sleeps until there may be more to do, or the latch is set. */
+	void (*wait)(Source *source, long timeout_ms);
+} SourceMethods;
+
+struct Source
+{
+	const SourceMethods *methods;
+	const ServerOptions *options;
+	MemoryContext context; /* owns the source and its connections */
+};
+
+/* Touches nothing outside PostgreSQL yet.  Lives in the current memory context. */
+extern Source *source_open(const ServerOptions *options, const char *mode);
+
+/* The definition with a tracked table's name, or NULL. */
+extern struct byte_map_hash *index_table_defs(List *defs);
+extern TableDef *find_table_def(struct byte_map_hash *index, const TableDef *named);
+
+#endif

@@ -1,0 +1,32 @@
+/*
+ * sqlcapture.c
+ *		Loading the library.
+ *
+ * Pipelines need it preloaded.  Everything else, such as a restore, a readiness check or a foreign
+ * table, works without.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "miscadmin.h"
+
+#include "common/settings.h"
+#include "state/shared.h"
+#include "worker/launcher.h"
+
+PG_MODULE_MAGIC;
+
+void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	settings_define();
+	if (!process_shared_preload_libraries_in_progress)
+		return;
+	shared_request();
+
+	/* pg_upgrade starts both clusters, and nothing may write to either. */
+	if (!IsBinaryUpgrade)
+		launcher_register();
+}

@@ -1,0 +1,188 @@
+/*
+ * pipeline.c
+ *		A pipeline's stored definition, intent, position and problems.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_authid.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/inval.h"
+
+#include "state/pipeline.h"
+#include "state/store.h"
+
+#define SELECT_PIPELINE \
+	"SELECT id, name, server, owner, mode, table_patterns, target_schema, names, " \
+	"start_at = 'oldest', history, intent FROM sqlcapture.pipeline " \
+	"LEFT JOIN sqlcapture.pipeline_intent ON pipeline_id = id "
+
+static const char *const intent_names[] = {"stopped", "started", "paused", "halted"};
+
+static Pipeline *
+read_pipeline(StoreRows *rows)
+{
+	Pipeline *pipeline;
+	const char *intent;
+
+	if (!store_next(rows))
+		return NULL;
+	pipeline = palloc0(sizeof(Pipeline));
+	pipeline->id = store_int(rows);
+	pipeline->name = store_text(rows);
+	pipeline->server = store_text(rows);
+	pipeline->owner = store_oid(rows);
+	pipeline->mode = store_text(rows);
+	pipeline->table_patterns = store_text_list(rows);
+	pipeline->target_schema = store_text(rows);
+	pipeline->names = store_text(rows);
+	pipeline->from_oldest = store_bool(rows);
+	pipeline->history = store_bool(rows);
+	intent = store_text(rows);
+	for (size_t i = 0; intent != NULL && i < lengthof(intent_names); i++)
+	{
+		if (strcmp(intent, intent_names[i]) == 0)
+			pipeline->intent = (Intent) i;
+	}
+	return pipeline;
+}
+
+Pipeline *
+pipeline_by_id(int32 id)
+{
+	return read_pipeline(store_run(SELECT_PIPELINE "WHERE id = $1", "i", id));
+}
+
+Pipeline *
+pipeline_by_name(const char *name)
+{
+	return read_pipeline(store_run(SELECT_PIPELINE "WHERE name = $1", "t", name));
+}
+
+void
+pipeline_insert(Pipeline *pipeline)
+{
+	StoreRows *rows = store_run(
+		"INSERT INTO sqlcapture.pipeline (name, server, owner, mode, table_patterns, "
+		"target_schema, names, start_at, history) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) "
+		"RETURNING id",
+		"ttotatttb", pipeline->name, pipeline->server, pipeline->owner, pipeline->mode,
+		pipeline->table_patterns, pipeline->target_schema, pipeline->names,
+		pipeline->from_oldest ? "oldest" : "load", pipeline->history);
+
+	(void) store_next(rows);
+	pipeline->id = store_int(rows);
+}
+
+void
+pipeline_delete(const Pipeline *pipeline)
+{
+	position_delete(pipeline->id);
+	store_run("WITH intent AS (DELETE FROM sqlcapture.pipeline_intent WHERE pipeline_id = $1), "
+			  "problems AS (DELETE FROM sqlcapture.problem WHERE pipeline_id = $1), "
+			  "tables AS (DELETE FROM sqlcapture.source_table WHERE pipeline_id = $1) "
+			  "DELETE FROM sqlcapture.pipeline WHERE id = $1",
+			  "i", pipeline->id);
+}
+
+void
+pipeline_set_intent(Pipeline *pipeline, Intent intent)
+{
+	store_run("INSERT INTO sqlcapture.pipeline_intent VALUES ($1, $2) "
+			  "ON CONFLICT (pipeline_id) DO UPDATE SET intent = $2",
+			  "it", pipeline->id, intent_names[intent]);
+	pipeline->intent = intent;
+}
+
+List *
+pipelines_started(void)
+{
+	StoreRows *rows = store_run(
+		"SELECT pipeline_id FROM sqlcapture.pipeline_intent WHERE intent = 'started'", "");
+	List *ids = NIL;
+
+	while (store_next(rows))
+		ids = lappend_int(ids, store_int(rows));
+	return ids;
+}
+
+bool
+pipeline_lock(int32 id, LOCKMODE mode, bool wait)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, store_relation("pipeline"), id, 0);
+	if (LockAcquire(&tag, mode, false, !wait) == LOCKACQUIRE_NOT_AVAIL)
+		return false;
+	AcceptInvalidationMessages();
+	return true;
+}
+
+void
+pipeline_lock_against_control(int32 id)
+{
+	LockDatabaseObject(store_relation("pipeline"), id, 1, AccessExclusiveLock);
+}
+
+bool
+pipeline_is_visible(Oid owner)
+{
+	return has_privs_of_role(GetUserId(), owner) || has_privs_of_role(GetUserId(), ROLE_PG_MONITOR);
+}
+
+bool
+position_read(int32 pipeline_id, Position *position)
+{
+	StoreRows *rows = store_run("SELECT applied_lsn, read_lsn, restart_lsn, read_digest, "
+								"source_identity, changes_applied, source_lookups "
+								"FROM sqlcapture.pipeline_position WHERE pipeline_id = $1",
+								"i", pipeline_id);
+
+	memset(position, 0, sizeof(*position));
+	if (!store_next(rows))
+		return false;
+	position->applied = store_lsn(rows);
+	position->read = store_lsn(rows);
+	position->restart = store_lsn(rows);
+	position->read_digest = (uint32) store_bigint(rows);
+	position->source_identity = store_text(rows);
+	position->changes_applied = store_bigint(rows);
+	position->source_lookups = store_bigint(rows);
+	return true;
+}
+
+void
+position_write(int32 pipeline_id, const Position *position)
+{
+	store_run("INSERT INTO sqlcapture.pipeline_position VALUES ($1, $2, $3, $4, $5, $6, $7, $8) "
+			  "ON CONFLICT (pipeline_id) DO UPDATE SET applied_lsn = $2, read_lsn = $3, "
+			  "restart_lsn = $4, read_digest = $5, source_identity = $6, changes_applied = $7, "
+			  "source_lookups = $8",
+			  "innnltll", pipeline_id, position->applied, position->read, position->restart,
+			  (int64) position->read_digest, position->source_identity, position->changes_applied,
+			  position->source_lookups);
+}
+
+void
+position_delete(int32 pipeline_id)
+{
+	store_run("DELETE FROM sqlcapture.pipeline_position WHERE pipeline_id = $1", "i", pipeline_id);
+}
+
+void
+problem_record(int32 pipeline_id, int32 table_id, FaultCode code, const char *detail,
+			   const char *fix)
+{
+	store_run("INSERT INTO sqlcapture.problem (pipeline_id, table_id, code, detail, fix) "
+			  "VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+			  "iittt", pipeline_id, table_id, fault_info(code)->name, detail,
+			  fix != NULL ? fix : fault_info(code)->fix);
+}
+
+void
+problem_clear(int32 pipeline_id, int32 table_id)
+{
+	store_run("DELETE FROM sqlcapture.problem WHERE pipeline_id = $1 AND table_id = $2", "ii",
+			  pipeline_id, table_id);
+}

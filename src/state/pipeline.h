@@ -1,0 +1,79 @@
+/*
+ * pipeline.h
+ *		A pipeline's stored definition, intent, position and problems.
+ */
+#ifndef SQLCAPTURE_PIPELINE_H
+#define SQLCAPTURE_PIPELINE_H
+
+#include "nodes/pg_list.h"
+#include "storage/lockdefs.h"
+
+#include "format/lsn.h"
+
+/* What the user, or a halt, last asked of the pipeline. */
+typedef enum Intent
+{
+	INTENT_STOPPED,
+	INTENT_STARTED,
+	INTENT_PAUSED,
+	INTENT_HALTED
+} Intent;
+
+typedef struct Pipeline
+{
+	int32 id; /* 0 for one that is only being considered */
+	char *name;
+	char *server;
+	Oid owner;
+	const char *mode;
+	List *table_patterns; /* NIL for all tables */
+	char *target_schema;  /* NULL for the source's */
+	const char *names;
+	bool from_oldest;
+	bool history;
+	Intent intent;
+} Pipeline;
+
+/* Commits with the rows that it describes. */
+typedef struct Position
+{
+	Lsn applied;		/* the last commit that changed a table */
+	Lsn read;			/* every commit up to here is applied */
+	Lsn restart;		/* no transaction that commits after "read" began before this */
+	uint32 read_digest; /* of the block that holds "read"; 0 if not known */
+	char *source_identity;
+	int64 changes_applied;
+	int64 source_lookups;
+} Position;
+
+/* NULL if there is none. */
+extern Pipeline *pipeline_by_id(int32 id);
+extern Pipeline *pipeline_by_name(const char *name);
+
+extern void pipeline_insert(Pipeline *pipeline);
+extern void pipeline_delete(const Pipeline *pipeline);
+extern void pipeline_set_intent(Pipeline *pipeline, Intent intent);
+extern List *pipelines_started(void); /* of ids */
+
+/* Workers hold it shared while they write, control functions exclusively. */
+extern bool pipeline_lock(int32 id, LOCKMODE mode, bool wait);
+
+/* A second lock, which only control functions take. */
+extern void pipeline_lock_against_control(int32 id);
+
+/* Whether the current user may watch a pipeline with this owner. */
+extern bool pipeline_is_visible(Oid owner);
+
+/* False, and all zeros, if the pipeline has none yet. */
+extern bool position_read(int32 pipeline_id, Position *position);
+extern void position_write(int32 pipeline_id, const Position *position);
+extern void position_delete(int32 pipeline_id);
+
+/* A table, and the source as a whole, has at most one problem: the first stands until cleared. */
+#define WHOLE_SOURCE 0
+
+extern void problem_record(int32 pipeline_id, int32 table_id, FaultCode code, const char *detail,
+						   const char *fix);
+extern void problem_clear(int32 pipeline_id, int32 table_id);
+
+#endif

@@ -1,0 +1,87 @@
+/*
+ * shared.h
+ *		Shared memory: a slot for each pipeline that should be running.
+ *
+ * A slot is only a hint.  The tables say whether a pipeline runs; its worker reads them, and gives
+ * the slot up if they say no.  Every change of a pipeline raises its slot's revision, which makes
+ * the worker start afresh.
+ */
+#ifndef SQLCAPTURE_SHARED_H
+#define SQLCAPTURE_SHARED_H
+
+#include "datatype/timestamp.h"
+#include "storage/latch.h"
+#include "storage/lwlock.h"
+
+#include "format/fault.h"
+
+#define SLOT_FIX_SIZE 512
+
+/* What a worker tells the views. */
+typedef struct Activity
+{
+	TimestampTz current_as_of; /* everything that the source had committed by then is applied */
+	bool caught_up;
+	TimestampTz last_contact;
+	int64 rows_ahead;
+	int64 spilled_bytes;
+	int32 loading_table;
+	int64 loading_rows; /* not committed yet */
+
+	Fault last_error;
+	char last_fix[SLOT_FIX_SIZE];
+	TimestampTz failing_since; /* 0 unless the last error is still being retried */
+} Activity;
+
+typedef struct PipelineSlot
+{
+	Oid database; /* InvalidOid if the slot is free */
+	int32 pipeline_id;
+	Oid owner;
+	uint64 revision;
+	int reservations; /* by control calls that have not committed yet */
+
+	pid_t worker_pid;
+	Latch *worker_latch;
+	int failures;
+	TimestampTz next_start;
+
+	/* A waiter raises "asked", and the worker copies it to "answered" once it is current. */
+	uint64 sync_asked;
+	uint64 sync_answered;
+
+	Activity activity;
+} PipelineSlot;
+
+typedef struct SharedState
+{
+	LWLock *lock; /* guards everything here */
+	Latch *launcher_latch;
+	uint64 last_revision;
+	int slot_count;
+	PipelineSlot slots[FLEXIBLE_ARRAY_MEMBER];
+} SharedState;
+
+/* NULL unless the library was preloaded. */
+extern SharedState *shared;
+
+/* In a worker, the slot of its pipeline. */
+extern PipelineSlot *my_slot;
+
+extern void shared_request(void);
+extern void shared_require(void);
+
+extern void shared_lock(void);
+extern void shared_unlock(void);
+
+/* These need the lock, and are about the current database.  NULL if there is no such slot. */
+extern PipelineSlot *slot_find(int32 pipeline_id);
+extern PipelineSlot *slot_claim(int32 pipeline_id);
+extern void slot_revise(PipelineSlot *slot);
+extern void slot_wake(const PipelineSlot *slot);
+
+/* Shows a passing fault, and puts off the next start.  A NULL fix stands for the code's own. */
+extern void slot_note_failure(PipelineSlot *slot, FaultCode code, const char *detail,
+							  const char *fix);
+
+#endif

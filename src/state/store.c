@@ -1,0 +1,294 @@
+/*
+ * store.c
+ *		Statements on the extension's own tables.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/hsearch.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "common/identity.h"
+#include "common/packed.h"
+#include "state/store.h"
+
+#define MOST_ARGUMENTS 20
+
+typedef struct Arguments
+{
+	int count;
+	Oid types[MOST_ARGUMENTS];
+	Datum values[MOST_ARGUMENTS];
+	char nulls[MOST_ARGUMENTS];
+} Arguments;
+
+typedef struct KeptPlan
+{
+	const char *sql;
+	SPIPlanPtr plan;
+} KeptPlan;
+
+Oid
+store_relation(const char *name)
+{
+	Oid schema = get_namespace_oid("sqlcapture", true);
+
+	return OidIsValid(schema) ? get_relname_relid(name, schema) : InvalidOid;
+}
+
+static Oid
+store_owner(void)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(store_relation("pipeline")));
+	Oid owner;
+
+	if (!HeapTupleIsValid(tuple))
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_OBJECT),
+						errmsg("extension \"sqlcapture\" is not installed in this database")));
+	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
+	ReleaseSysCache(tuple);
+	return owner;
+}
+
+Datum
+lsn_to_datum(Lsn lsn)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), LSN_FORMAT, LSN_ARGS(lsn));
+	return CStringGetTextDatum(text);
+}
+
+static Datum
+text_list_to_datum(List *texts)
+{
+	Datum *elements = palloc(sizeof(Datum) * list_length(texts));
+	ListCell *cell;
+
+	foreach(cell, texts)
+		elements[foreach_current_index(cell)] = CStringGetTextDatum(lfirst(cell));
+	return PointerGetDatum(
+		construct_array(elements, list_length(texts), TEXTOID, -1, false, TYPALIGN_INT));
+}
+
+List *
+text_list_from_datum(Datum array)
+{
+	List *texts = NIL;
+	Datum *elements;
+	bool *nulls;
+	int count;
+
+	deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &elements,
+					  &nulls, &count);
+	for (int i = 0; i < count; i++)
+		texts = lappend(texts, nulls[i] ? NULL : TextDatumGetCString(elements[i]));
+	return texts;
+}
+
+static void
+add_argument(Arguments *arguments, Oid type, bool present, Datum value)
+{
+	arguments->types[arguments->count] = type;
+	arguments->values[arguments->count] = value;
+	arguments->nulls[arguments->count++] = present ? ' ' : 'n';
+}
+
+static void
+collect_arguments(Arguments *arguments, const char *types, va_list list)
+{
+	for (const char *type = types; *type != '\0'; type++)
+	{
+		if (*type == 'i')
+			add_argument(arguments, INT4OID, true, Int32GetDatum(va_arg(list, int32)));
+		else if (*type == 'l')
+			add_argument(arguments, INT8OID, true, Int64GetDatum(va_arg(list, int64)));
+		else if (*type == 'b')
+			add_argument(arguments, BOOLOID, true, BoolGetDatum(va_arg(list, int) != 0));
+		else if (*type == 'o')
+		{
+			Oid oid = va_arg(list, Oid);
+
+			add_argument(arguments, OIDOID, OidIsValid(oid), ObjectIdGetDatum(oid));
+		}
+		else if (*type == 't')
+		{
+			const char *text = va_arg(list, const char *);
+
+			add_argument(arguments, TEXTOID, text != NULL, CStringGetTextDatum(text ? text : ""));
+		}
+		else if (*type == 'y')
+		{
+			Bytes bytes = va_arg(list, Bytes);
+
+			add_argument(arguments, BYTEAOID, bytes.data != NULL, bytes_to_datum(bytes));
+		}
+		else if (*type == 'n')
+		{
+			Lsn lsn = va_arg(list, Lsn);
+
+			add_argument(arguments, TEXTOID, lsn_is_set(lsn), lsn_to_datum(lsn));
+		}
+		else
+		{
+			List *texts = va_arg(list, List *);
+
+			add_argument(arguments, TEXTARRAYOID, texts != NIL, text_list_to_datum(texts));
+		}
+	}
+}
+
+static SPIPlanPtr
+plan_for(const char *sql, Arguments *arguments)
+{
+	static HTAB *plans;
+	KeptPlan *kept;
+	bool found;
+
+	if (plans == NULL)
+	{
+		HASHCTL shape = {.keysize = sizeof(const char *), .entrysize = sizeof(KeptPlan)};
+
+		plans = hash_create("sqlcapture plans", 64, &shape, HASH_ELEM | HASH_BLOBS);
+	}
+	kept = hash_search(plans, &sql, HASH_ENTER, &found);
+	if (!found)
+		kept->plan = NULL;
+	if (kept->plan == NULL)
+	{
+		SPIPlanPtr plan = SPI_prepare(sql, arguments->count, arguments->types);
+
+		if (plan == NULL || SPI_keepplan(plan) != 0)
+			elog(ERROR, "could not prepare \"%s\": %s", sql, SPI_result_code_string(SPI_result));
+		kept->plan = plan;
+	}
+	return kept->plan;
+}
+
+static void
+copy_result(StoreRows *rows, MemoryContext context)
+{
+	MemoryContext previous = MemoryContextSwitchTo(context);
+
+	rows->descriptor = CreateTupleDescCopy(SPI_tuptable->tupdesc);
+	rows->tuples = palloc(sizeof(HeapTuple) * rows->count);
+	for (int i = 0; i < rows->count; i++)
+		rows->tuples[i] = heap_copytuple(SPI_tuptable->vals[i]);
+	MemoryContextSwitchTo(previous);
+}
+
+StoreRows *
+store_run(const char *sql, const char *types, ...)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	StoreRows *rows = palloc0(sizeof(StoreRows));
+	Arguments arguments = {0};
+	SavedIdentity saved;
+	va_list list;
+	int result;
+
+	identity_assume(store_owner(), &saved);
+	SPI_connect();
+	va_start(list, types);
+	collect_arguments(&arguments, types, list);
+	va_end(list);
+
+	result = SPI_execute_snapshot(plan_for(sql, &arguments), arguments.values, arguments.nulls,
+								  GetLatestSnapshot(), InvalidSnapshot, false, true, 0);
+	if (result < 0)
+		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(result));
+	rows->count = (int) Min(SPI_processed, PG_INT32_MAX);
+	if (SPI_tuptable != NULL)
+		copy_result(rows, caller);
+	SPI_finish();
+	identity_restore(&saved);
+	return rows;
+}
+
+bool
+store_next(StoreRows *rows)
+{
+	if (rows->next_row == rows->count)
+		return false;
+	rows->next_row++;
+	rows->next_column = 1;
+	return true;
+}
+
+static Datum
+next_value(StoreRows *rows)
+{
+	bool isnull;
+	Datum value = heap_getattr(rows->tuples[rows->next_row - 1], rows->next_column,
+							   rows->descriptor, &isnull);
+
+	rows->next_column++;
+	return isnull ? (Datum) 0 : value;
+}
+
+int32
+store_int(StoreRows *rows)
+{
+	return DatumGetInt32(next_value(rows));
+}
+
+int64
+store_bigint(StoreRows *rows)
+{
+	return DatumGetInt64(next_value(rows));
+}
+
+bool
+store_bool(StoreRows *rows)
+{
+	return DatumGetBool(next_value(rows));
+}
+
+Oid
+store_oid(StoreRows *rows)
+{
+	return DatumGetObjectId(next_value(rows));
+}
+
+char *
+store_text(StoreRows *rows)
+{
+	Datum value = next_value(rows);
+
+	return value == (Datum) 0 ? NULL : TextDatumGetCString(value);
+}
+
+Bytes
+store_bytes(StoreRows *rows)
+{
+	Datum value = next_value(rows);
+
+	return value == (Datum) 0 ? NO_BYTES : bytes_from_datum(value);
+}
+
+Lsn
+store_lsn(StoreRows *rows)
+{
+	char *text = store_text(rows);
+	Lsn lsn = NO_LSN;
+
+	if (text != NULL && !lsn_parse(text, &lsn))
+		elog(ERROR, "stored LSN \"%s\" is not valid", text);
+	return lsn;
+}
+
+List *
+store_text_list(StoreRows *rows)
+{
+	Datum value = next_value(rows);
+
+	return value == (Datum) 0 ? NIL : text_list_from_datum(value);
+}

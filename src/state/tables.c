@@ -1,0 +1,294 @@
+/*
+ * tables.c
+ *		The tables of a pipeline, each with the layout by which its log records are read.
+ */
+#include "postgres.h"
+
+#include "apply/types.h"
+#include "common/packed.h"
+#include "state/side_table.h"
+#include "state/store.h"
+#include "state/tables.h"
+
+TrackedTable *table_in_hand;
+
+static const char *const state_names[] = {"loading", "current", "partial", "quarantined",
+										  "refused"};
+
+char *
+table_label(const TableDef *def)
+{
+	return psprintf("%s.%s", def->schema, def->name);
+}
+
+int
+table_key_count(const TableDef *def)
+{
+	int count = 0;
+
+	for (int i = 0; i < def->column_count; i++)
+		count += def->columns[i].key_ordinal > 0;
+	return count;
+}
+
+int
+table_key_column(const TableDef *def, int ordinal)
+{
+	for (int i = 0; i < def->column_count; i++)
+	{
+		if (def->columns[i].key_ordinal == ordinal)
+			return i;
+	}
+	elog(ERROR, "table %s has no key column %d", table_label(def), ordinal);
+}
+
+static void
+read_columns(TrackedTable *table)
+{
+	StoreRows *rows =
+		store_run("SELECT column_id, name, type_id, length, precision, scale, code_page, nullable, "
+				  "key_ordinal, target_column FROM sqlcapture.source_column WHERE table_id = $1 "
+				  "ORDER BY ordinal",
+				  "i", table->id);
+
+	table->def.column_count = rows->count;
+	table->def.columns = palloc0(sizeof(SourceColumn) * rows->count);
+	table->target_columns = palloc0(sizeof(char *) * rows->count);
+	for (int i = 0; store_next(rows); i++)
+	{
+		SourceColumn *column = &table->def.columns[i];
+
+		column->id = store_int(rows);
+		column->name = store_text(rows);
+		column->type.id = (SqlType) store_int(rows);
+		column->type.length = store_int(rows);
+		column->type.precision = store_int(rows);
+		column->type.scale = store_int(rows);
+		column->type.code_page = store_int(rows);
+		column->nullable = store_bool(rows);
+		column->key_ordinal = store_int(rows);
+		table->target_columns[i] = store_text(rows);
+	}
+}
+
+static void
+read_stored_columns(const TrackedTable *table, int ordinal, PartitionDef *partition)
+{
+	StoreRows *rows =
+		store_run("SELECT column_id, type_id, length, row_offset, row_bit, null_bit, key_ordinal, "
+				  "key_offset, key_bit, dropped, uniquifier, sparse, absent_value "
+				  "FROM sqlcapture.stored_column WHERE table_id = $1 AND partition_ordinal = $2 "
+				  "ORDER BY ordinal",
+				  "ii", table->id, ordinal);
+
+	partition->column_count = rows->count;
+	partition->columns = palloc0(sizeof(StoredColumn) * rows->count);
+	for (StoredColumn *column = partition->columns; store_next(rows); column++)
+	{
+		column->column_id = store_int(rows);
+		column->type = (SqlType) store_int(rows);
+		column->length = store_int(rows);
+		column->offset = store_int(rows);
+		column->bit = store_int(rows);
+		column->null_bit = store_int(rows);
+		column->key_ordinal = store_int(rows);
+		column->key_offset = store_int(rows);
+		column->key_bit = store_int(rows);
+		column->dropped = store_bool(rows);
+		column->uniquifier = store_bool(rows);
+		column->sparse = store_bool(rows);
+		column->absent.bytes = store_bytes(rows);
+		column->absent.form = column->absent.bytes.data != NULL ? VALUE_STORED : VALUE_NULL;
+	}
+}
+
+static void
+read_partitions(TrackedTable *table)
+{
+	StoreRows *rows =
+		store_run("SELECT partition_id, clustered, in_row_unit, lob_unit, overflow_unit "
+				  "FROM sqlcapture.source_partition WHERE table_id = $1 ORDER BY ordinal",
+				  "i", table->id);
+
+	table->def.partition_count = rows->count;
+	table->def.partitions = palloc0(sizeof(PartitionDef) * rows->count);
+	for (int i = 0; store_next(rows); i++)
+	{
+		PartitionDef *partition = &table->def.partitions[i];
+
+		partition->id = (uint64) store_bigint(rows);
+		partition->clustered = store_bool(rows);
+		for (UnitKind kind = UNIT_IN_ROW; kind <= UNIT_OVERFLOW; kind++)
+			partition->units[kind] = (uint64) store_bigint(rows);
+		read_stored_columns(table, i + 1, partition);
+	}
+}
+
+List *
+tables_read(int32 pipeline_id)
+{
+	StoreRows *rows = store_run(
+		"SELECT id, source_schema, source_table, array_position($2, state) - 1, generation, "
+		"target, target_is_ours, object_id IS NOT NULL, object_id, start_lsn, layout_lsn, "
+		"births_missing FROM sqlcapture.source_table WHERE pipeline_id = $1 ORDER BY id",
+		"ia", pipeline_id,
+		list_make5((char *) state_names[0], (char *) state_names[1], (char *) state_names[2],
+				   (char *) state_names[3], (char *) state_names[4]));
+	List *tables = NIL;
+
+	while (store_next(rows))
+	{
+		TrackedTable *table = palloc0(sizeof(TrackedTable));
+
+		table->id = store_int(rows);
+		table->pipeline_id = pipeline_id;
+		table->def.schema = store_text(rows);
+		table->def.name = store_text(rows);
+		table->state = (TableState) store_int(rows);
+		table->generation = store_int(rows);
+		table->target = store_oid(rows);
+		table->target_is_ours = store_bool(rows);
+		table->described = store_bool(rows);
+		table->def.object_id = store_int(rows);
+		table->start_lsn = store_lsn(rows);
+		table->layout_lsn = store_lsn(rows);
+		table->births_missing = store_int(rows);
+		if (table_is_followed(table))
+		{
+			read_columns(table);
+			read_partitions(table);
+		}
+		tables = lappend(tables, table);
+	}
+	return tables;
+}
+
+void
+table_add(int32 pipeline_id, const TableDef *def)
+{
+	store_run("INSERT INTO sqlcapture.source_table (pipeline_id, source_schema, source_table) "
+			  "VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+			  "itt", pipeline_id, def->schema, def->name);
+}
+
+void
+table_save(const TrackedTable *table)
+{
+	store_run("UPDATE sqlcapture.source_table SET state = $2, generation = $3, target = $4, "
+			  "target_is_ours = $5, object_id = CASE WHEN $6 THEN $7 END, start_lsn = $8, "
+			  "layout_lsn = $9, births_missing = $10 WHERE id = $1",
+			  "itiobbinni", table->id, state_names[table->state], table->generation, table->target,
+			  table->target_is_ours, table->described, table->def.object_id, table->start_lsn,
+			  table->layout_lsn, table->births_missing);
+}
+
+static void
+delete_layout(const TrackedTable *table)
+{
+	store_run("WITH columns AS (DELETE FROM sqlcapture.source_column WHERE table_id = $1), "
+			  "partitions AS (DELETE FROM sqlcapture.source_partition WHERE table_id = $1) "
+			  "DELETE FROM sqlcapture.stored_column WHERE table_id = $1",
+			  "i", table->id);
+}
+
+static void
+save_partition(const TrackedTable *table, int ordinal, const PartitionDef *partition)
+{
+	store_run("INSERT INTO sqlcapture.source_partition VALUES ($1, $2, $3, $4, $5, $6, $7)",
+			  "iilblll", table->id, ordinal, partition->id, partition->clustered,
+			  partition->units[UNIT_IN_ROW], partition->units[UNIT_LOB],
+			  partition->units[UNIT_OVERFLOW]);
+	for (int i = 0; i < partition->column_count; i++)
+	{
+		const StoredColumn *column = &partition->columns[i];
+
+		store_run("INSERT INTO sqlcapture.stored_column VALUES ($1, $2, $3, $4, $5, $6, $7, $8, "
+				  "$9, $10, $11, $12, $13, $14, $15, $16)",
+				  "iiiiiiiiiiiibbby", table->id, ordinal, i + 1, column->column_id, column->type,
+				  column->length, column->offset, column->bit, column->null_bit,
+				  column->key_ordinal, column->key_offset, column->key_bit, column->dropped,
+				  column->uniquifier, column->sparse,
+				  column->absent.form == VALUE_STORED ? column->absent.bytes : NO_BYTES);
+	}
+}
+
+void
+table_save_layout(const TrackedTable *table)
+{
+	const TableDef *def = &table->def;
+	int64 rows = 0;
+
+	delete_layout(table);
+	for (int i = 0; i < def->column_count; i++)
+	{
+		const SourceColumn *column = &def->columns[i];
+
+		store_run("INSERT INTO sqlcapture.source_column VALUES ($1, $2, $3, $4, $5, $6, $7, $8, "
+				  "$9, $10, $11, $12, $13)",
+				  "iiittiiiiibit", table->id, i + 1, column->id, column->name,
+				  source_type_name(&column->type), column->type.id, column->type.length,
+				  column->type.precision, column->type.scale, column->type.code_page,
+				  column->nullable, column->key_ordinal, table->target_columns[i]);
+	}
+	for (int i = 0; i < def->partition_count; i++)
+	{
+		save_partition(table, i + 1, &def->partitions[i]);
+		rows += def->partitions[i].rows;
+	}
+	store_run("UPDATE sqlcapture.source_table SET rows_estimated = $2 WHERE id = $1", "il",
+			  table->id, rows);
+	table_save(table);
+}
+
+void
+table_begin_load(const TrackedTable *table)
+{
+	store_run("UPDATE sqlcapture.source_table SET load_began = clock_timestamp() WHERE id = $1",
+			  "i", table->id);
+}
+
+void
+table_count_loaded(const TrackedTable *table, int64 rows)
+{
+	store_run("UPDATE sqlcapture.source_table SET rows_loaded = rows_loaded + $2 WHERE id = $1",
+			  "il", table->id, rows);
+}
+
+/* The target column is left alone: it may have been dropped since the table was read. */
+void
+table_set_aside(TrackedTable *table, TableState state, FaultCode code, const char *detail,
+				const char *fix)
+{
+	table->state = state;
+	store_run("UPDATE sqlcapture.source_table SET state = $2 WHERE id = $1", "it", table->id,
+			  state_names[state]);
+	problem_record(table->pipeline_id, table->id, code, detail, fix);
+}
+
+void
+table_forget(TrackedTable *table)
+{
+	side_tables_clear(table->id);
+	delete_layout(table);
+	problem_clear(table->pipeline_id, table->id);
+	store_run("UPDATE sqlcapture.source_table SET rows_loaded = 0, load_began = NULL WHERE id = $1",
+			  "i", table->id);
+
+	table->state = TABLE_LOADING;
+	table->generation++;
+	table->described = false;
+	table->start_lsn = table->layout_lsn = NO_LSN;
+	table->births_missing = 0;
+	table_save(table);
+}
+
+char *
+pipeline_writing_to(Oid target)
+{
+	StoreRows *rows = store_run("SELECT p.name FROM sqlcapture.source_table AS t "
+								"JOIN sqlcapture.pipeline AS p ON p.id = t.pipeline_id "
+								"WHERE t.target = $1::regclass",
+								"o", target);
+
+	return store_next(rows) ? store_text(rows) : NULL;
+}

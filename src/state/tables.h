@@ -1,0 +1,83 @@
+/*
+ * tables.h
+ *		The tables of a pipeline, each with the layout by which its log records are read.
+ */
+#ifndef SQLCAPTURE_TABLES_H
+#define SQLCAPTURE_TABLES_H
+
+#include "format/table.h"
+#include "state/pipeline.h"
+
+typedef enum TableState
+{
+	TABLE_LOADING,
+	TABLE_CURRENT,
+	TABLE_PARTIAL,
+	TABLE_QUARANTINED,
+	TABLE_REFUSED
+} TableState;
+
+/* A value of births_missing: rows came that the log does not show, so the table stays partial. */
+#define NEVER_WHOLE (-1)
+
+typedef struct TrackedTable
+{
+	int32 id;
+	int32 pipeline_id;
+	TableState state;
+	int32 generation;
+	Oid target;
+	bool target_is_ours; /* we created it, and may alter it */
+
+	/* Until the table is described, def holds only its names. */
+	bool described;
+	TableDef def;
+	char **target_columns;
+	Lsn start_lsn;	/* commits after this one are applied */
+	Lsn layout_lsn; /* def shows the effect of all DDL up to here */
+
+	/* Of a partial table: how many of its object and partitions the log has yet to create. */
+	int births_missing;
+
+	struct Target *open_target; /* for the present batch */
+} TrackedTable;
+
+/* The table that the worker is busy with, which takes the blame for an error. */
+extern TrackedTable *table_in_hand;
+
+static inline bool
+table_is_followed(const TrackedTable *table)
+{
+	return table->described && table->state <= TABLE_PARTIAL;
+}
+
+/* As in messages: schema.table. */
+extern char *table_label(const TableDef *def);
+
+extern int table_key_count(const TableDef *def);
+
+/* The index in def->columns of a key column, whose ordinal counts from 1. */
+extern int table_key_column(const TableDef *def, int ordinal);
+
+extern List *tables_read(int32 pipeline_id);
+extern void table_add(int32 pipeline_id, const TableDef *def);
+
+/* Stores the state, the target and the LSNs. */
+extern void table_save(const TrackedTable *table);
+
+/* Stores def and target_columns too, in place of any that were stored. */
+extern void table_save_layout(const TrackedTable *table);
+
+extern void table_begin_load(const TrackedTable *table);
+extern void table_count_loaded(const TrackedTable *table, int64 rows);
+
+extern void table_set_aside(TrackedTable *table, TableState state, FaultCode code,
+							const char *detail, const char *fix);
+
+/* Deletes everything that is known of its rows and layout, and starts a new generation. */
+extern void table_forget(TrackedTable *table);
+
+/* The name of the pipeline that writes to a relation, or NULL. */
+extern char *pipeline_writing_to(Oid target);
+
+#endif

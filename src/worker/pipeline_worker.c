@@ -1,0 +1,183 @@
+/*
+ * pipeline_worker.c
+ *		The process that runs one pipeline.
+ *
+ *		read the pipeline -> admit new tables -> step, step, ... -> wait -> step ...
+ *
+ * It ends at the first error and whenever the pipeline is changed, and the launcher starts another.
+ * All that must survive is in the extension's tables.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "utils/inval.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+
+#include "apply/batch.h"
+#include "common/process.h"
+#include "state/shared.h"
+#include "worker/admission.h"
+#include "worker/session.h"
+
+#define LONGEST_WAIT_MS 1000
+#define IDLE_BATCH_MS 2000
+#define RESTART_AFTER_KILL_MS 100
+
+extern PGDLLEXPORT void sqlcapture_pipeline_main(Datum slot_number);
+
+static uint64 my_revision;
+static bool pipeline_is_over;
+static bool options_have_changed;
+
+static void
+leave_slot(int code, Datum argument)
+{
+	bool outdated;
+
+	shared_lock();
+	outdated = my_slot->revision != my_revision;
+	my_slot->worker_pid = 0;
+	my_slot->worker_latch = NULL;
+	my_slot->activity.caught_up = false;
+	my_slot->activity.loading_table = 0;
+	if (pipeline_is_over && !outdated && my_slot->reservations == 0)
+		memset(my_slot, 0, sizeof(*my_slot));
+	else if (code != 0 && !outdated)
+		my_slot->next_start =
+			TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RESTART_AFTER_KILL_MS);
+	if (shared->launcher_latch != NULL)
+		SetLatch(shared->launcher_latch);
+	shared_unlock();
+}
+
+static bool
+take_slot(PipelineSlot *slot)
+{
+	shared_lock();
+	if (OidIsValid(slot->database) && slot->worker_pid == 0)
+	{
+		my_slot = slot;
+		slot->worker_pid = MyProcPid;
+		slot->worker_latch = MyLatch;
+		slot->next_start = 0;
+		my_revision = slot->revision;
+	}
+	shared_unlock();
+	if (my_slot == NULL)
+		return false;
+	batches_start(my_revision);
+	on_shmem_exit(leave_slot, 0);
+	return true;
+}
+
+static void
+note_changed_options(Datum argument, int cache, uint32 hash)
+{
+	const ServerOptions *options = (const ServerOptions *) DatumGetPointer(argument);
+	Oid own = cache == FOREIGNSERVEROID ? options->server : options->mapping;
+
+	if (hash == 0 || hash == GetSysCacheHashValue1(cache, ObjectIdGetDatum(own)))
+		options_have_changed = true;
+}
+
+static uint64
+sync_asked(void)
+{
+	uint64 asked;
+
+	shared_lock();
+	asked = my_slot->sync_asked;
+	shared_unlock();
+	return asked;
+}
+
+static void
+report_step(SourceStep step, TimestampTz began, uint64 answered)
+{
+	Activity *activity = &my_slot->activity;
+
+	shared_lock();
+	activity->last_contact = began;
+	activity->caught_up = step == STEP_CURRENT;
+	if (step == STEP_CURRENT || activity->current_as_of == 0)
+		activity->current_as_of = began;
+	if (step != STEP_IDLE)
+	{
+		activity->failing_since = 0;
+		my_slot->failures = 0;
+	}
+	my_slot->sync_answered = Max(my_slot->sync_answered, answered);
+	shared_unlock();
+}
+
+static void
+follow(Source *source, Stream *stream)
+{
+	TimestampTz last_idle_batch = GetCurrentTimestamp();
+	uint64 marked = 0;
+	uint64 answered = 0;
+
+	while (!batches_are_outdated() && !options_have_changed)
+	{
+		TimestampTz began = GetCurrentTimestamp();
+		SourceStep step;
+
+		process_check_signals();
+		if (marked == answered && (marked = sync_asked()) != answered)
+			source->methods->mark(source);
+
+		step = source->methods->step(source);
+		if (step == STEP_CURRENT && marked != answered)
+		{
+			batch_commit(&stream->position, true);
+			answered = options_have_changed ? answered : marked;
+		}
+		report_step(step, began, answered);
+		if (step == STEP_BUSY)
+			continue;
+
+		/* Only a transaction learns of a dropped extension or a changed server. */
+		if (TimestampDifferenceExceeds(last_idle_batch, began, IDLE_BATCH_MS))
+		{
+			batch_commit(NULL, false);
+			last_idle_batch = began;
+		}
+		if (!batches_are_outdated() && (marked != answered || sync_asked() == marked))
+			source->methods->wait(source, LONGEST_WAIT_MS);
+	}
+}
+
+static void
+run_pipeline(void)
+{
+	static Stream stream;
+	ServerOptions *options;
+	Source *source;
+
+	stream.pipeline = session_open();
+	pipeline_is_over = stream.pipeline == NULL;
+	if (pipeline_is_over)
+		return;
+	options = server_options(stream.pipeline->server, stream.pipeline->owner);
+	CacheRegisterSyscacheCallback(FOREIGNSERVEROID, note_changed_options, PointerGetDatum(options));
+	CacheRegisterSyscacheCallback(USERMAPPINGOID, note_changed_options, PointerGetDatum(options));
+	stream.tables = tables_read(stream.pipeline->id);
+	(void) position_read(stream.pipeline->id, &stream.position);
+
+	source = source_open(options, stream.pipeline->mode);
+	admit_tables(source, &stream);
+	batch_commit(NULL, false);
+	source->methods->resume(source, &stream);
+	follow(source, &stream);
+}
+
+void
+sqlcapture_pipeline_main(Datum slot_number)
+{
+	process_begin();
+	if (take_slot(&shared->slots[DatumGetInt32(slot_number)]))
+		session_run(run_pipeline);
+}

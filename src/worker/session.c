@@ -1,0 +1,160 @@
+/*
+ * session.c
+ *		A background process that works for one pipeline: its connection, and its failures.
+ *
+ * A failure aborts the whole batch, so a quarantined table is left on a source transaction's
+ * boundary.  The next worker reads the log again from the stored position, without that table.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "postmaster/bgworker.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "apply/batch.h"
+#include "common/identity.h"
+#include "common/report.h"
+#include "state/shared.h"
+#include "state/store.h"
+#include "state/tables.h"
+#include "worker/session.h"
+
+/* Whatever the database or a role sets, a value must convert the same way and a batch not time out.
+ */
+static const char *const fixed_settings[][2] = {
+	{"session_replication_role", "replica"},
+	{"search_path", SAFE_SEARCH_PATH},
+	{"default_transaction_isolation", "read committed"},
+	{"default_transaction_read_only", "off"},
+	{"lock_timeout", "0"},
+	{"TimeZone", "UTC"},
+	{"DateStyle", "ISO, YMD"},
+};
+
+Pipeline *
+session_open(void)
+{
+	Pipeline *pipeline = NULL;
+	bool installed;
+
+	BackgroundWorkerInitializeConnectionByOid(my_slot->database, InvalidOid, 0);
+	for (size_t i = 0; i < lengthof(fixed_settings); i++)
+		SetConfigOption(fixed_settings[i][0], fixed_settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
+
+	StartTransactionCommand();
+	installed = OidIsValid(store_relation("pipeline"));
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(TopMemoryContext);
+	if (!installed)
+		return NULL;
+
+	batch_begin();
+	pipeline = pipeline_by_id(my_slot->pipeline_id);
+	if (pipeline == NULL || pipeline->intent != INTENT_STARTED)
+		return NULL;
+	shared_lock();
+	my_slot->owner = pipeline->owner;
+	shared_unlock();
+	pgstat_report_appname(psprintf("sqlcapture %s", pipeline->name));
+	SetConfigOption("session_authorization", GetUserNameFromId(pipeline->owner, false), PGC_SUSET,
+					PGC_S_OVERRIDE);
+	return pipeline;
+}
+
+static FaultCode
+classify(const ErrorData *error)
+{
+	FaultCode code = fault_of_error(error);
+	int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
+
+	if (code != FAULT_NONE)
+		return code;
+	if (category == ERRCODE_TRANSACTION_ROLLBACK || category == ERRCODE_INSUFFICIENT_RESOURCES ||
+		category == ERRCODE_OPERATOR_INTERVENTION || category == ERRCODE_SYSTEM_ERROR ||
+		error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
+		return FAULT_TARGET_UNAVAILABLE;
+	return table_in_hand != NULL ? FAULT_TARGET_REJECTED : FAULT_PIPELINE_FAILED;
+}
+
+static char *
+explain(const ErrorData *error)
+{
+	const char *last_line = error->context != NULL ? strrchr(error->context, '\n') : NULL;
+	const char *place = last_line != NULL ? last_line + 1 : error->context;
+	char *text = error->message;
+
+	if (error->detail != NULL && fault_of_error(error) == FAULT_NONE)
+		text = psprintf("%s: %s", text, error->detail);
+	return place != NULL ? psprintf("%s (%s)", text, place) : text;
+}
+
+static void
+record_lasting_failure(FaultCode code, const char *detail, const char *fix)
+{
+	Pipeline pipeline = {.id = my_slot->pipeline_id};
+
+	StartTransactionCommand();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	(void) pipeline_lock(pipeline.id, RowExclusiveLock, true);
+	if (batches_are_outdated())
+		; /* the user has acted since, perhaps on this very problem */
+	else if (table_in_hand != NULL && fault_info(code)->reach == REACH_TABLE)
+		table_set_aside(table_in_hand, TABLE_QUARANTINED, code, detail, fix);
+	else
+	{
+		problem_record(pipeline.id, WHOLE_SOURCE, code, detail, fix);
+		pipeline_set_intent(&pipeline, INTENT_HALTED);
+	}
+	PopActiveSnapshot();
+	CommitTransactionCommand();
+
+	shared_lock();
+	slot_revise(my_slot);
+	shared_unlock();
+}
+
+static void
+handle_failure(void)
+{
+	ErrorData *error;
+	FaultCode code;
+	const char *fix;
+
+	HOLD_INTERRUPTS();
+	EmitErrorReport();
+	MemoryContextSwitchTo(TopMemoryContext);
+	error = CopyErrorData();
+	FlushErrorState();
+	AbortOutOfAnyTransaction();
+	RESUME_INTERRUPTS();
+	MemoryContextSwitchTo(TopMemoryContext);
+
+	code = classify(error);
+	fix = fault_of_error(error) != FAULT_NONE ? error->hint : NULL;
+	if (fault_info(code)->reach != REACH_PASSING)
+	{
+		record_lasting_failure(code, explain(error), fix);
+		return;
+	}
+	shared_lock();
+	slot_note_failure(my_slot, code, error->message, fix);
+	shared_unlock();
+}
+
+void
+session_run(void (*work)(void))
+{
+	PG_TRY();
+	{
+		work();
+	}
+	PG_CATCH();
+	{
+		handle_failure();
+	}
+	PG_END_TRY();
+}
