@@ -1,0 +1,1 @@
+"""A stand-in for SQL Server: it speaks TDS, executes T-SQL and writes a transaction log."""

@@ -1,0 +1,1 @@
+"""The catalog views and dynamic management views of schema sys."""

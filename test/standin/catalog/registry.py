@@ -1,0 +1,141 @@
+"""The table of system views and table functions, and how a query reads one."""
+import functools
+from typing import Any, Callable, Iterable, Iterator, NamedTuple, Optional
+
+from ..engine import security
+from ..engine.database import SYS, Database
+from ..engine.schema import SchemaObject, Table
+from ..engine.session import Session, denied
+from ..errors import SqlError, compile_error
+from ..query import expressions, operators
+from ..query.scope import Field, Plan, Scope
+from ..sql import nodes as n
+from ..values.convert import converter
+from ..values.types import BIGINT, DATETIME2, SqlType, builtin
+
+Rows = Iterable[dict[str, Any]]
+Producer = Callable[..., Rows]
+Check = Callable[[Session, Database, str], None]
+
+
+class ViewColumn(NamedTuple):
+    name: str
+    type: SqlType
+    since: int
+    default: Any
+
+
+class View(NamedTuple):
+    columns: list[ViewColumn]
+    produce: Producer       # given the session, the database and the arguments
+    check: Optional[Check]
+    parameters: Optional[int]
+
+
+VIEWS: dict[str, View] = {}
+
+
+def _parse_column(text: str) -> ViewColumn:
+    text, _, since = text.partition("@")
+    text, has_default, default = text.partition("=")
+    name, type = text.split(":")
+    return ViewColumn(name, builtin(type), int(since or 0), None if not has_default else
+                      default if builtin(type).family == "string" else int(default))
+
+
+def view(name: str, columns: str, check: Optional[Check] = None,
+         parameters: Optional[int] = None) -> Callable[[Producer], Producer]:
+    """`columns` holds name:type[=default][@first version]. A row omits what has its default."""
+    def enter(produce: Producer) -> Producer:
+        VIEWS[name] = View(list(map(_parse_column, columns.split())), produce, check, parameters)
+        return produce
+    return enter
+
+
+def needs(before_2022: str, from_2022: str) -> Check:
+    def check(session: Session, database: Database, name: str) -> None:
+        permission = from_2022 if session.settings.release.year >= 2022 else before_2022
+        if security.holds(session.login, database, permission):
+            return
+        if "SERVER" in permission:
+            raise SqlError(300, f"{permission} permission was denied on object 'server', database "
+                                "'master'.", severity=14)
+        raise SqlError(262, f"{permission} permission denied in database '{database.name}'.",
+                       severity=14)
+    return check
+
+
+def may_select(session: Session, database: Database, name: str) -> bool:
+    return VIEWS[name].check is not needs_grant or security.holds(
+        session.login, database, "SELECT", ("OBJECT", name)) and (
+            security.holds(session.login, database, "CONTROL") or any(
+                user.permissions.get(("SELECT", ("OBJECT", name)))
+                for user in (database.users["public"], security.user_of(session.login, database))
+                if user))
+
+
+def needs_grant(session: Session, database: Database, name: str) -> None:
+    if not may_select(session, database, name):
+        raise denied("SELECT", name, "mssqlsystemresource", SYS.name)
+
+
+def visible(session: Session, database: Database) -> list[SchemaObject]:
+    """Metadata is not versioned, so reading it waits for uncommitted DDL."""
+    if session.options.isolation != "READ UNCOMMITTED":
+        session.current.wait(lambda: list(database.ddl_writers - {session.current}), "S")
+    return [item for item in database.objects.values() if security.can_see(session.login, item)]
+
+
+def visible_tables(session: Session, database: Database) -> list[Table]:
+    return [item for item in visible(session, database) if isinstance(item, Table)]
+
+
+def _value(column: ViewColumn, row: dict[str, Any]) -> Any:
+    value = row.get(column.name, column.default)
+    if value is not None and column.type.name == "datetime":
+        return converter(DATETIME2, column.type)(value)
+    if isinstance(value, str) and column.type.is_padded:
+        return value.ljust(column.type.length)
+    return int(value) if isinstance(value, bool) else value
+
+
+def _series(scope: Scope, item: n.FromItem) -> Plan:
+    bounds = [expressions.compile_scalar(scope, argument) for argument in item.arguments or ()]
+    if len(bounds) not in (2, 3) or any(bound.type.family != "integer" for bound in bounds):
+        raise compile_error(8116, "GENERATE_SERIES takes two or three integers.")
+
+    def run() -> Iterator[tuple[int]]:
+        start, stop, *given = values = [bound.run() for bound in bounds]
+        if None in values or given == [0]:
+            return iter(())
+        step = given[0] if given else 1 if stop >= start else -1
+        return zip(range(start, stop + (1 if step > 0 else -1), step))
+    return Plan([Field("value", operators.common_type(bounds), 0, False)], run)
+
+
+def bind(scope: Scope, item: n.FromItem) -> Optional[Plan]:
+    """The plan of a FROM item, if it names something built in."""
+    session, name = scope.session, item.name[-1].lower()
+    year = session.settings.release.year
+    if len(item.name) == 1 and name == "generate_series" and year >= 2022:
+        return _series(scope, item)
+    found = VIEWS.get(name) if len(item.name) > 1 and item.name[-2].lower() == SYS.name else None
+    if found is None or name.startswith("dm_db_log_") and session.settings.version == "2016 SP1":
+        return None
+    if found.parameters != (None if item.arguments is None else len(item.arguments)):
+        raise compile_error(216, f"The wrong parameters were supplied for 'sys.{name}'.")
+    database = session.database_of(item.name)
+    arguments = [operators.coerce(session, expressions.compile_scalar(
+        scope, n.NULL if isinstance(node, n.Default) else node), BIGINT).run
+        for node in item.arguments or ()]
+    columns = [column for column in found.columns if column.since <= year]
+
+    @functools.cache
+    def rows(*values: Any) -> list[tuple[Any, ...]]:
+        if found.check:
+            found.check(session, database, name)
+        return [tuple([_value(column, row) for column in columns])
+                for row in found.produce(session, database, *values)]
+
+    return Plan([Field(column.name, column.type, i) for i, column in enumerate(columns)],
+                lambda: iter(rows(*(argument() for argument in arguments))))

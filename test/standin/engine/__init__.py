@@ -1,0 +1,1 @@
+"""The instance, its databases, sessions, transactions, locks and permissions."""

@@ -1,0 +1,100 @@
+"""A database: its options, objects, users and log."""
+import itertools
+import uuid
+from typing import Any, Optional
+
+from ..log.file import LogFile, Lsn
+from ..log.records import write_checkpoint
+from ..settings import Settings
+from ..storage.pages import Space
+from ..values.collation import Collation
+from .schema import AliasType, Schema, SchemaObject, Table
+from .security import Principal
+from .system_tables import SystemTables
+
+DBO, SYS = Schema(1, "dbo"), Schema(4, "sys")
+OBJECT_ID_STEP = 16000057
+# Option: its values, the default first.
+OPTIONS = {
+    "RECOVERY": ("FULL", "BULK_LOGGED", "SIMPLE"),
+    "DELAYED_DURABILITY": ("DISABLED", "ALLOWED", "FORCED"),
+    "USER_ACCESS": ("MULTI_USER", "SINGLE_USER"),
+    **dict.fromkeys(("ALLOW_SNAPSHOT_ISOLATION", "READ_COMMITTED_SNAPSHOT", "ENCRYPTION",
+                     "ACCELERATED_DATABASE_RECOVERY"), ("OFF", "ON")),
+}
+VERSIONING_OPTIONS = ("ALLOW_SNAPSHOT_ISOLATION", "READ_COMMITTED_SNAPSHOT",
+                      "ACCELERATED_DATABASE_RECOVERY")
+
+
+class Database:
+    def __init__(self, id: int, name: str, collation: Collation, log_path: Optional[str],
+                 settings: Settings) -> None:
+        self.id, self.name, self.collation = id, name, collation
+        self.created = settings.local_now()
+        self.guid, self.family_guid, self.fork_guid = (uuid.uuid4().bytes for _ in range(3))
+        self.options = {option: values[0] for option, values in OPTIONS.items()}
+        self.log = LogFile(log_path, f"{name}_log", settings)
+        self.space = Space(self.log)
+        self.system_tables = SystemTables(self.space)
+        self.schemas = {schema.name.lower(): schema for schema in (
+            DBO, Schema(2, "guest"), Schema(3, "INFORMATION_SCHEMA"), SYS)}
+        self.objects: dict[int, SchemaObject] = {}
+        self.names: dict[tuple[int, str], SchemaObject] = {}
+        self.types: dict[tuple[int, str], AliasType] = {}
+        self.users = {"public": Principal(0, "public")}
+        self.keys: set[str] = set()                 # the names of certificates; "" is the master key
+        self.encryption_key: Optional[str] = None   # its algorithm
+        self.cdc_enabled = False
+        self.backup_lsn: Optional[Lsn] = None       # None until a full backup starts the log chain
+        self.backup_time: Optional[int] = None
+        self.ddl_writers: set[Any] = set()          # transactions with uncommitted DDL
+        self.row_version = 2000
+        self.small_ids = itertools.count(5)         # for schemas, types and users
+        self._last_object_id = 885578193
+        self.checkpoint_lsn = write_checkpoint(self.log)
+
+    def is_on(self, option: str) -> bool:
+        return self.options[option] == "ON"
+
+    def set_option(self, option: str, value: str) -> None:
+        self.options[option] = value
+        self.space.versioning = any(map(self.is_on, VERSIONING_OPTIONS))
+        if self.options["RECOVERY"] == "SIMPLE":
+            self.backup_lsn = None
+        if self.log.encrypted != self.is_on("ENCRYPTION"):
+            self.log.encrypted = self.is_on("ENCRYPTION")
+            self.log.end_vlf()
+            self.checkpoint_lsn = write_checkpoint(self.log)
+
+    def new_object_id(self) -> int:
+        self._last_object_id = (self._last_object_id + OBJECT_ID_STEP) % (2 ** 31 - 1000)
+        return self._last_object_id + 1000
+
+    def add(self, item: SchemaObject) -> None:
+        self.objects[item.id] = self.names[item.schema.id, item.name.lower()] = item
+
+    def remove(self, item: SchemaObject) -> None:
+        del self.objects[item.id], self.names[item.schema.id, item.name.lower()]
+
+    def tables(self) -> list[Table]:
+        return [item for item in self.objects.values() if isinstance(item, Table)]
+
+    def clean_ghosts(self, oldest_snapshot: float, leave: int = 0) -> None:
+        ghosts = self.space.ghosts
+        while len(ghosts) > leave:
+            tree, cell = ghosts[0]
+            if cell.ghost and (cell.row.owner or cell.row.stamp > oldest_snapshot):
+                return
+            ghosts.popleft()
+            if cell.ghost and tree.find(cell.key) is cell:
+                tree.expunge(cell)
+
+    def checkpoint(self, oldest_snapshot: float) -> None:
+        self.clean_ghosts(oldest_snapshot)
+        if not self.is_on("ACCELERATED_DATABASE_RECOVERY") and oldest_snapshot == float("inf"):
+            for table in self.tables():
+                if not table.data.heap:
+                    table.data.base.tree.remove_version_info()
+        self.checkpoint_lsn = write_checkpoint(self.log)
+        if self.options["RECOVERY"] == "SIMPLE":
+            self.log.truncate()

@@ -1,0 +1,112 @@
+"""The server as a whole. One session at a time runs in it, holding the latch."""
+from __future__ import annotations
+
+import collections
+import contextlib
+import itertools
+import os
+import threading
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Iterator, Optional
+
+from ..errors import compile_error
+from ..settings import Settings
+from ..values.collation import SERVER_COLLATION, Collation
+from .database import Database
+from .security import Login
+
+if TYPE_CHECKING:
+    from .session import Session
+
+SYSTEM_DATABASES = {1: "master", 2: "tempdb", 3: "model", 4: "msdb"}
+
+
+class Latch:
+    """A lock that serves in order of arrival, so that releasing it really lets others in."""
+
+    def __init__(self) -> None:
+        self._guard, self._held = threading.Lock(), False
+        self._queue: collections.deque[threading.Lock] = collections.deque()
+
+    def __enter__(self) -> None:
+        turn = threading.Lock()
+        with self._guard:
+            if self._held:
+                turn.acquire()
+                self._queue.append(turn)
+            self._held = True
+        turn.acquire()
+
+    def __exit__(self, *exception: object) -> None:
+        with self._guard:
+            if self._queue:
+                self._queue.popleft().release()
+            else:
+                self._held = False
+
+    @contextlib.contextmanager
+    def released(self) -> Iterator[None]:
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
+
+@dataclass
+class Fault:
+    """Interrupts a SELECT once it has sent `after_rows` rows."""
+    action: str
+    after_rows: int
+    table: Optional[str]
+    login: Optional[str]
+    times: int
+    error: int
+
+
+class Instance:
+    def __init__(self, directory: str, password: str, settings: Settings) -> None:
+        self.directory, self.settings, self.latch = directory, settings, Latch()
+        self.started = settings.local_now()
+        self.logins = {"sa": Login(1, "sa", {"sysadmin"}, password=password, sid=b"\x01")}
+        self.sessions: dict[int, Session] = {}
+        self.commit_stamp = 0
+        self.transaction_ids, self.login_ids = itertools.count(1000), itertools.count(256)
+        self.faults: list[Fault] = []
+        # By login and table: statements, and rows read.
+        self.counters: dict[tuple[str, str], list[int]] = collections.defaultdict(lambda: [0, 0])
+        self.databases = {name: Database(id, name, SERVER_COLLATION, None, settings)
+                          for id, name in SYSTEM_DATABASES.items()}
+        for name in ("master", "tempdb", "msdb"):
+            self.databases[name].set_option("RECOVERY", "SIMPLE")
+        demo = self.create_database("demo", SERVER_COLLATION)
+        demo.set_option("ALLOW_SNAPSHOT_ISOLATION", "ON")
+        demo.backup_lsn = demo.log.end
+
+    def create_database(self, name: str, collation: Collation) -> Database:
+        taken = {database.id for database in self.databases.values()}
+        path = os.path.join(self.directory, name.replace("/", "_") + "_log.ldf")
+        database = Database(next(id for id in itertools.count(1) if id not in taken), name,
+                            collation, path, self.settings)
+        self.databases[name.lower()] = database
+        return database
+
+    def database(self, name: str) -> Database:
+        if name.lower() not in self.databases:
+            raise compile_error(911, f"Database '{name}' does not exist. Make sure that the name "
+                                     "is entered correctly.")
+        return self.databases[name.lower()]
+
+    def database_by_id(self, id: int) -> Optional[Database]:
+        return next((d for d in self.databases.values() if d.id == id), None)
+
+    def oldest_snapshot(self) -> float:
+        return min((session.transaction.snapshot for session in self.sessions.values()
+                    if session.transaction and session.transaction.snapshot is not None),
+                   default=float("inf"))
+
+    def housekeeping(self) -> None:
+        """What the server's background tasks do."""
+        for database in self.databases.values():
+            database.clean_ghosts(self.oldest_snapshot())
+            database.log.flush()

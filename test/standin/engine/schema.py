@@ -1,0 +1,148 @@
+"""The objects of a database."""
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Optional
+
+from ..errors import compile_error
+from ..sql.nodes import Query
+from ..sql.statements import Formula
+from ..storage.rowsets import Rowset
+from ..values.types import SqlType
+
+if TYPE_CHECKING:
+    from .database import Database
+
+
+@dataclass(frozen=True)
+class Schema:
+    id: int
+    name: str
+
+
+@dataclass(frozen=True)
+class AliasType:
+    id: int
+    schema: Schema
+    name: str
+    base: SqlType
+    nullable: bool
+
+
+@dataclass(frozen=True)
+class Column:
+    id: int
+    name: str
+    type: SqlType
+    position: int       # among a row's values; never reused
+    nullable: bool
+    alias: Optional[AliasType] = None
+    identity: Optional[tuple[int, int]] = None
+    computed: Optional[Formula] = None
+    mask: Optional[str] = None
+    flags: frozenset[str] = frozenset()     # PERSISTED, SPARSE, ROWGUIDCOL, ANSI_PADDED
+
+    @property
+    def is_stored(self) -> bool:
+        return not self.computed or "PERSISTED" in self.flags
+
+    @property
+    def user_type_id(self) -> int:
+        return self.alias.id if self.alias else self.type.user_id
+
+
+@dataclass(frozen=True)
+class Index:
+    id: int             # 0 is the heap, 1 the clustered index
+    name: Optional[str] = None
+    keys: tuple[tuple[int, bool], ...] = ()     # column id, descending
+    unique: bool = False
+    constraint: str = ""                        # PK or UQ
+    object_id: int = 0                          # the constraint's
+    included: tuple[int, ...] = ()
+    filter: Optional[Formula] = None
+    compression: str = "NONE"
+    disabled: bool = False
+
+    @property
+    def key_ids(self) -> tuple[int, ...]:
+        return tuple(column for column, _ in self.keys)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A DEFAULT (D), CHECK (C) or FOREIGN KEY (F) constraint."""
+    object_id: int
+    name: str
+    kind: str
+    columns: tuple[int, ...]
+    formula: Optional[Formula] = None
+    parent_id: int = 0
+    parent_columns: tuple[int, ...] = ()
+    on_delete: str = "NO_ACTION"
+    trusted: bool = True
+
+
+@dataclass(eq=False)
+class SchemaObject:
+    database: Database
+    id: int
+    schema: Schema
+    name: str
+    kind: str           # as sys.objects.type
+    created: int
+    modified: int
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.schema.name}.{self.name}"
+
+
+@dataclass(eq=False)
+class Routine(SchemaObject):
+    """A view (V), or an inline function (IF), which exists only for policies to name."""
+    query: Query
+    column_names: tuple[str, ...]
+
+
+@dataclass(eq=False)
+class Policy(SchemaObject):
+    predicates: list[tuple[str, str, int]]      # kind, definition, table id
+    enabled: bool
+
+
+@dataclass(eq=False)
+class Table(SchemaObject):
+    """DDL replaces attributes and never changes them in place, so a shallow copy can undo it."""
+    columns: tuple[Column, ...] = ()
+    indexes: tuple[Index, ...] = (Index(0),)
+    rules: tuple[Rule, ...] = ()
+    width: int = 1                  # of a row's values
+    last_column_id: int = 0
+    last_identity: Optional[int] = None
+    marked_for_cdc: bool = False
+    altered_at: float = 0           # the commit stamp of its last DDL
+    data: Rowset = field(init=False, repr=False)
+    catalog_rows: dict[Any, bytes] = field(default_factory=dict)
+    locks: dict[Any, set[str]] = field(default_factory=dict)
+    lock_queue: dict[Any, str] = field(default_factory=dict)
+
+    def find_column(self, name: str) -> Optional[Column]:
+        return next((c for c in self.columns if c.name.lower() == name.lower()), None)
+
+    def column(self, name: str) -> Column:
+        column = self.find_column(name)
+        if column is None:
+            raise compile_error(207, f"Invalid column name '{name}'.")
+        return column
+
+    def column_by_id(self, column_id: int) -> Column:
+        return next(c for c in self.columns if c.id == column_id)
+
+    def find_index(self, name: str) -> Optional[Index]:
+        return next((i for i in self.indexes if (i.name or "").lower() == name.lower()), None)
+
+    def constraints(self) -> list[tuple[int, str, str]]:
+        """The object id, name and type of each."""
+        return ([(i.object_id, i.name or "", i.constraint) for i in self.indexes if i.constraint]
+                + [(rule.object_id, rule.name, rule.kind) for rule in self.rules])

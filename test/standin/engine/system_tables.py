@@ -1,0 +1,175 @@
+"""The system base tables. DDL reaches the log as changes to their rows, and as HOBT_DDL."""
+import struct
+from typing import Iterator
+
+from ..log.records import Context, Journal, Op
+from ..storage.btree import LoggedTree
+from ..storage.layout import HAS_BITMAP, INDEX_ROW, Layout, Physical, join_row
+from ..storage.pages import Space, Unit, key_lock, table_lock
+from ..storage.rowsets import Partition, Row
+from ..values.collation import to_utf16
+from ..values.stored import datetime_bytes, variant_bytes
+from ..values.types import SCALED_TIMES, SIZED, SqlType
+from .schema import Column, Index, Table
+
+RSCOLS, ROWSETS, ALLOCUNITS, SEOBJVALUES, SCHOBJS, COLPARS, IDXSTATS, ISCOLS = (
+    3, 5, 7, 9, 34, 41, 54, 55)
+# Object id: the format of its key, the end of its fixed part, and its column count.
+SHAPES = {RSCOLS: ("<Qi", 54, 13), ROWSETS: ("<Q", 57, 18), ALLOCUNITS: ("<Q", 69, 11),
+          SEOBJVALUES: ("<BQqi", 25, 6), SCHOBJS: ("<i", 48, 12), COLPARS: ("<ihi", 45, 16),
+          IDXSTATS: ("<ii", 39, 12), ISCOLS: ("<iii", 28, 10)}
+COMPRESSION = {"NONE": 0, "ROW": 1, "PAGE": 2}
+CREATED, ALTERED, DROPPED = 1, 2, 3
+CatalogKey = tuple[int, tuple[int, ...]]
+CatalogRow = tuple[CatalogKey, bytes]
+
+
+def _row(table: int, key: tuple[int, ...], fixed: bytes, *parts: bytes) -> CatalogRow:
+    _, end, count = SHAPES[table]
+    front = (struct.pack("<HH", HAS_BITMAP, end) + fixed.ljust(end - 4, b"\0")
+             + struct.pack("<H", count) + bytes((count + 7) // 8))
+    return (table, key), join_row(front, parts)
+
+
+def _collation_id(type: SqlType) -> int:
+    return type.collation.id if type.family == "string" else 0
+
+
+def _type_info(type: SqlType) -> int:
+    if type.family == "decimal":
+        return type.system_id | type.precision << 8 | type.scale << 16
+    if type.name in SCALED_TIMES:
+        return type.system_id | type.scale << 8
+    return type.system_id | (max(type.max_bytes, 0) << 8 if type.name in SIZED else 0)
+
+
+def page_pointers(unit: Unit) -> list[bytes]:
+    """The first page, the root and the first allocation map."""
+    return [struct.pack("<IH", unit.first_page, bool(unit.first_page))] * 3
+
+
+def stored_columns(table: Table, partition: Partition) -> Iterator[tuple[int, Physical, Physical]]:
+    """Each column's id in the partition, its place in a leaf row, and its place in a key."""
+    keys = Layout(partition.keys, index_row=True).columns
+    is_base = partition is table.data.base
+    for column in (table.data.layout if is_base else partition.index_layout).columns:
+        in_key = keys[column.key_ordinal - 1] if column.key_ordinal else Physical(
+            0, 0, column.type, True)
+        yield (column.column_id if is_base or column.is_uniquifier else column.physical_id,
+               column, in_key)
+
+
+def _unit_row(unit: Unit) -> CatalogRow:
+    return _row(ALLOCUNITS, (unit.id,),
+                struct.pack("<QBQIH", unit.id, unit.kind, unit.partition_id, 0, 1)
+                + b"".join(page_pointers(unit)))
+
+
+def _partition_rows(table: Table, index: Index, partition: Partition) -> Iterator[CatalogRow]:
+    yield _row(ROWSETS, (partition.id,), struct.pack(
+        "<QBiiiIHqB", partition.id, 1, table.id, index.id, 1, 6, 0, 0,
+        COMPRESSION[index.compression]))
+    yield from map(_unit_row, partition.units.values())
+    for column_id, column, in_key in stored_columns(table, partition):
+        status = (2 * column.dropped | 0x10 * column.is_uniquifier | 0x80 * (not column.nullable)
+                  | 0x100 * column.sparse | 0x200 * bool(column.default))
+        yield _row(RSCOLS, (partition.id, column.physical_id), struct.pack(
+            "<QiiqIIhhIhhHHBB", partition.id, column_id, column.physical_id, 0,
+            _type_info(column.type), _collation_id(column.type), column.key_ordinal, 0, status,
+            column.offset, in_key.offset, column.null_bit, in_key.null_bit, column.bit, in_key.bit))
+        if column.default:
+            key = (1, partition.id, column.physical_id, 0)
+            yield _row(SEOBJVALUES, key, struct.pack("<BQqi", *key), variant_bytes(column.default))
+
+
+def _index_rows(table: Table, index: Index) -> Iterator[CatalogRow]:
+    status = 1 | 8 * index.unique | {"PK": 0x20, "UQ": 0x40}.get(index.constraint, 0)
+    yield _row(IDXSTATS, (table.id, index.id),
+               struct.pack("<iiIIBB", table.id, index.id, status, 0, 0, min(index.id, 2)),
+               *([to_utf16(index.name)] if index.name else []))
+    for place, column_id in enumerate(index.key_ids + index.included, 1):
+        key = (table.id, index.id, place)
+        yield _row(ISCOLS, key,
+                   struct.pack("<iiiIiB", *key, 2, column_id, place * (place <= len(index.keys))))
+
+
+def _column_row(table: Table, column: Column) -> CatalogRow:
+    type, key = column.type, (table.id, 0, column.id)
+    status = (not column.nullable) | 4 * bool(column.identity) | 0x10 * bool(column.computed)
+    return _row(COLPARS, key, struct.pack(
+        "<ihiBihBBII", *key, type.system_id, column.user_type_id, type.max_bytes, type.precision,
+        type.scale, _collation_id(type), status), to_utf16(column.name))
+
+
+def _table_rows(table: Table) -> Iterator[CatalogRow]:
+    for object_id, name, kind in [(table.id, table.name, "U"), *table.constraints()]:
+        own = object_id == table.id
+        yield _row(SCHOBJS, (object_id,), struct.pack(
+            "<iiBI2siBi8s8s", object_id, table.schema.id, 0, 0, kind.ljust(2).encode(),
+            0 if own else table.id, 1, table.last_column_id if own else 0,
+            datetime_bytes(table.created), datetime_bytes(table.modified if own else table.created)
+        ), to_utf16(name))
+    for column in table.columns:
+        yield _column_row(table, column)
+    partitions = {partition.index_id: partition for partition in table.data.partitions}
+    for index in table.indexes:
+        yield from _index_rows(table, index)
+        if index.id in partitions:
+            yield from _partition_rows(table, index, partitions[index.id])
+
+
+def _log_hobt(journal: Journal, partition_id: int, action: int) -> None:
+    journal.undoable(_log_hobt, journal, partition_id, action)
+    journal.write(Op.HOBT_DDL, Context.NONE, struct.pack("<QI", partition_id >> 16, action), None)
+
+
+class SystemTables:
+    def __init__(self, space: Space) -> None:
+        self._trees = {}
+        for table in SHAPES:
+            id = table << 16 | (table > ALLOCUNITS) << 48
+            self._trees[table] = LoggedTree(Unit(space, id, id), Context.CLUSTERED)
+        space.on_first_page = self._note_first_page
+
+    def _put(self, journal: Journal, address: CatalogKey, image: bytes | None) -> None:
+        table, key = address
+        tree, packed = self._trees[table], struct.pack(SHAPES[table][0], *key)
+        key_row = bytes([HAS_BITMAP | INDEX_ROW]) + packed + struct.pack("<HB", len(key), 0)
+        locks, cell = table_lock(table) + key_lock(packed), tree.find(key)
+        if cell and not cell.ghost and image is not None and (table != RSCOLS
+                                                              or cell.image[12:16] == image[12:16]):
+            tree.update(journal, cell, image, key_row, locks)
+            return
+        row = cell.row if cell else Row(0)
+        if cell and not cell.ghost:
+            # Its ghost must outlive the transaction, which could bring the row back.
+            row.owner = journal
+            journal.on_end.append(lambda: setattr(row, "owner", None))
+            tree.delete(journal, key, locks)
+        if image is not None:
+            tree.insert(journal, key, image, row, locks, key_row)
+
+    def _note_first_page(self, journal: Journal, unit: Unit) -> None:
+        if self._trees[ALLOCUNITS].find((unit.id,)):
+            with journal.system("AllocFirstPage", always_logged=True) as system:
+                self._put(system, *_unit_row(unit))
+
+    def record(self, journal: Journal, table: Table, dropped: bool = False,
+               altered: bool = True) -> None:
+        """Logs how the table's catalog rows differ from what was last recorded."""
+        before, after = table.catalog_rows, {} if dropped else dict(_table_rows(table))
+        old_ids, new_ids = ({key[0] for kind, key in rows if kind == ROWSETS}
+                            for rows in (before, after))
+        for partition_id in sorted(new_ids - old_ids):
+            _log_hobt(journal, partition_id, CREATED)
+        if altered and table.data.base.id in old_ids & new_ids:
+            _log_hobt(journal, table.data.base.id, ALTERED)
+        for address, image in after.items():
+            cell = self._trees[address[0]].find(address[1])
+            if cell is None or cell.ghost or cell.image != image:
+                self._put(journal, address, image)
+        for partition_id in sorted(old_ids - new_ids):
+            _log_hobt(journal, partition_id, DROPPED)
+        for address in sorted(before.keys() - after.keys()):
+            self._put(journal, address, None)
+        table.catalog_rows = after

@@ -1,0 +1,1 @@
+"""The .ldf file and its records."""

@@ -1,0 +1,193 @@
+"""The log file: its header page, virtual log files (VLFs) and blocks."""
+import os
+import struct
+import uuid
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Optional
+
+from ..settings import Settings
+from ..values import stored, temporal
+from ..values.collation import to_utf16
+
+Lsn = tuple[int, int, int]
+NO_LSN: Lsn = (0, 0, 0)
+LSN = struct.Struct("<IIH")
+SECTOR, PAGE, LARGEST_BLOCK = 512, 8192, 61440
+FIRST_SECTOR, LAST_SECTOR = 0x10, 0x08
+FIRST_SEQUENCE = 0x25
+VLFS_PER_GROWTH = 4
+CLEAR_UNDER_TDE = 24
+
+
+def lsn_text(lsn: Lsn) -> str:
+    return "%08X:%08X:%04X" % lsn
+
+
+def lsn_number(lsn: Lsn) -> int:
+    return lsn[0] * 10 ** 15 + lsn[1] * 10 ** 5 + lsn[2]
+
+
+def checksum(data: bytearray) -> int:
+    # Fold every sector onto its first word at once; what spills between sectors is never read.
+    folded = int.from_bytes(data, "little")
+    for bits in (2048, 1024, 512, 256, 128, 64, 32):
+        folded ^= folded >> bits
+    total = 0
+    for word in memoryview(folded.to_bytes(len(data), "little")).cast("I")[::SECTOR // 4]:
+        total = (total << 1 & 0xFFFFFFFF | total >> 31) ^ word
+    return total
+
+
+@dataclass
+class Vlf:
+    offset: int
+    size: int
+    created_at: Lsn
+    sequence: int = 0
+    uses: int = 0
+    active: bool = False
+    encrypted: bool = False
+
+    @property
+    def parity(self) -> int:
+        return 0 if not self.uses else 0x40 if self.uses % 2 else 0x80
+
+    def header(self) -> bytes:
+        return struct.pack("<BBHI4xIQQ", 0xAB, self.parity, 5, self.sequence, self.uses, self.size,
+                           self.offset) + LSN.pack(*self.created_at)
+
+
+class LogFile:
+    """Records get their LSN at once, and reach the file when their block is flushed."""
+
+    def __init__(self, path: Optional[str], logical_name: str, settings: Settings) -> None:
+        self.path, self.logical_name, self.settings = path, logical_name, settings
+        self.vlfs: list[Vlf] = []
+        self.size, self.end, self.encrypted = PAGE, NO_LSN, False
+        self.open_transactions: dict[int, Lsn] = {}     # id: its first record
+        self.last_transaction = 0x400
+        self._binding = uuid.uuid4().bytes
+        self._records: list[bytes] = []
+        self._record_bytes = self._previous_size = self._header_size = 0
+        self._file = None
+        if path:
+            if os.path.exists(path):
+                os.unlink(path)
+            self._file = open(path, "xb", buffering=0)
+        self._start_vlf(FIRST_SEQUENCE)
+
+    def remove(self) -> None:
+        if self._file and self.path:
+            self._file.close()
+            os.unlink(self.path)
+        self._file = None
+
+    def _write(self, offset: int, data: bytes | bytearray) -> None:
+        if self._file:
+            os.pwrite(self._file.fileno(), data, offset)
+
+    def _header_page(self) -> bytearray:
+        fields = [b""] * self.settings.release.header_fields
+        fields[0], fields[27] = self._binding, to_utf16(self.logical_name)
+        fields[2], fields[3] = struct.pack("<H", 2), bytes(2)
+        fields[4], fields[15] = struct.pack("<I", self.size // PAGE), struct.pack("<I", SECTOR)
+        count = len(fields)
+        row = struct.pack("<HHIH", 0x30, 8, 2, count) + bytes((count + 7) // 8)
+        ends = accumulate(map(len, fields), initial=len(row) + 2 + 2 * count)
+        row += struct.pack(f"<{count + 1}H", count, *list(ends)[1:]) + b"".join(fields)
+        page = bytearray(PAGE)
+        struct.pack_into("<BBxxH16xHIHHIH", page, 0, 1, 15, 0x208, 1, 99, PAGE - 98 - len(row),
+                         96 + len(row), 0, 2)
+        page[96:96 + len(row)] = row
+        struct.pack_into("<H", page, PAGE - 2, 96)
+        struct.pack_into("<I", page, 60, checksum(page))
+        return page
+
+    def _grow(self) -> None:
+        size = max(self.settings.vlf_kb * 1024, self.size // 16 // PAGE * PAGE)
+        added = [Vlf(self.size + i * size, size, self.end) for i in range(VLFS_PER_GROWTH)]
+        self.size += size * VLFS_PER_GROWTH
+        self._write(self.size - 1, b"\0")
+        for vlf in added:
+            self._write(vlf.offset, vlf.header())
+        self.vlfs += added
+        self._write(0, self._header_page())
+
+    def _start_vlf(self, sequence: int) -> None:
+        if self.vlfs and self.settings.log_truncation == "auto":
+            self.truncate()
+        if all(vlf.active for vlf in self.vlfs):
+            self._grow()
+        vlf = min((v for v in self.vlfs if not v.active), key=lambda v: v.sequence)
+        vlf.sequence, vlf.uses, vlf.active = sequence, vlf.uses + 1, True
+        vlf.encrypted = self.encrypted
+        self._write(vlf.offset, vlf.header())
+        self.current, self._position = vlf, PAGE
+
+    @property
+    def oldest_needed(self) -> Lsn:
+        return min(self.open_transactions.values(), default=self.end)
+
+    @property
+    def start(self) -> Lsn:
+        return min(vlf.sequence for vlf in self.vlfs if vlf.active), PAGE // SECTOR, 1
+
+    def truncate(self) -> None:
+        """Frees the VLFs that no open transaction needs. They stay readable until reused."""
+        keep = self.oldest_needed[0]
+        for vlf in self.vlfs:
+            vlf.active = vlf.active and vlf.sequence >= keep
+
+    def end_vlf(self) -> None:
+        """Pads the current VLF with empty blocks, so that the next record starts another."""
+        self.flush()
+        while self._position < self.current.size:
+            self._write_block(min(LARGEST_BLOCK, self.current.size - self._position))
+
+    def _size_with(self, length: int, count: int) -> int:
+        """Each sector needs a spare byte at the block's end for the one that its stamp hides."""
+        used = self._header_size + self._record_bytes + length + 2 * (len(self._records) + count)
+        return -(-used // (SECTOR - 1)) * SECTOR
+
+    def append(self, record: bytes) -> Lsn:
+        room = min(LARGEST_BLOCK, self.current.size - self._position)
+        if self._records and self._size_with(len(record), 1) > room:
+            self.flush()
+        if not self._records:
+            self._header_size = 72 if self.settings.release.year >= 2019 else 48
+            if self._size_with(len(record), 1) > self.current.size - self._position:
+                self.end_vlf()
+                self._start_vlf(self.current.sequence + 1)
+        self._records.append(record)
+        self._record_bytes += len(record)
+        self.end = self.current.sequence, self._position // SECTOR, len(self._records)
+        return self.end
+
+    def flush(self) -> None:
+        if self._records:
+            self._write_block(self._size_with(0, 0))
+
+    def _write_block(self, size: int) -> None:
+        count, start = len(self._records), self._header_size
+        offsets = list(accumulate(map(len, self._records), initial=start))[:-1]
+        body = b"".join(self._records) + struct.pack(f"<{count}H", *reversed(offsets))
+        block = bytearray(size)
+        struct.pack_into("<6HIIH", block, 0, 6 if start == 72 else 5, count, start + len(body),
+                         size, 3, self._previous_size, self.current.sequence,
+                         self._position // SECTOR, 1)
+        if start == 72:
+            block[48:72] = stored.datetime_bytes(temporal.utc_now()) + b"\xff" * 16
+        block[start:start + len(body)] = body
+        sectors, parity = size // SECTOR, self.current.parity
+        block[size - sectors:] = block[::SECTOR][::-1]
+        if self.current.encrypted:
+            block[CLEAR_UNDER_TDE:] = os.urandom(size - CLEAR_UNDER_TDE)
+        block[::SECTOR] = bytes([parity]) * sectors
+        block[0] |= FIRST_SECTOR
+        block[-SECTOR] |= LAST_SECTOR
+        if not self.current.encrypted:
+            struct.pack_into("<I", block, 24, checksum(block))
+        self._write(self.current.offset + self._position, block)
+        self._position, self._previous_size = self._position + size, size
+        self._records, self._record_bytes = [], 0

@@ -1,0 +1,1 @@
+"""Expressions and queries, compiled to closures."""

@@ -1,0 +1,93 @@
+"""Which index to read, and which of its key ranges."""
+from typing import Any, NamedTuple, Optional, Sequence
+
+from ..engine.schema import Table
+from ..storage.btree import Key
+from ..storage.rowsets import Partition
+from ..values.types import HIGHEST, NULL_KEY
+from . import predicates
+from .scope import Source
+
+Range = tuple[Key, Key]
+
+
+class Seek(NamedTuple):
+    partition: Partition
+    alternatives: Sequence[Sequence["predicates.Bound"]] = ((),)
+    settled: Sequence["predicates.Test"] = ()    # the tests that every row in range passes
+    equalities: int = -1                         # leading columns always fixed; -1 for a scan
+
+    def ranges(self) -> list[Range]:
+        """In key order, and without overlaps."""
+        positions = [column.position for column in self.partition.keys]
+        merged: list[Range] = []
+        for low, high in sorted(found for bounds in self.alternatives
+                                for found in _ranges(positions, bounds)):
+            if merged and not merged[-1][1] < low:
+                merged[-1] = merged[-1][0], max(merged[-1][1], high)
+            elif low < high:
+                merged.append((low, high))
+        return merged
+
+
+def _ranges(positions: list[int], bounds: Sequence["predicates.Bound"]) -> list[Range]:
+    prefixes: list[Key] = [()]
+    for position in positions:
+        own = [bound for bound in bounds if bound.position == position]
+        if not own:
+            break
+        low: Key = (NULL_KEY, HIGHEST)
+        high: Key = (HIGHEST,)
+        points: Optional[set[Any]] = None
+        for bound in own:
+            keys = bound.keys()
+            if not keys:
+                return []
+            if bound.operator == "=":
+                points = set(keys) if points is None else points.intersection(keys)
+                continue
+            edge = (*keys, HIGHEST) if bound.operator in (">", "<=") else tuple(keys)
+            low, high = (max(low, edge), high) if ">" in bound.operator else (low, min(high, edge))
+        if points is None:
+            return [(prefix + low, prefix + high) for prefix in prefixes]
+        prefixes = [(*prefix, point) for prefix in prefixes for point in points
+                    if not (point,) < low and (point,) < high]
+    return [(prefix, (*prefix, HIGHEST)) for prefix in prefixes]
+
+
+def _fixed_columns(positions: list[int], bounds: Sequence["predicates.Bound"]) -> int:
+    fixed = {bound.position for bound in bounds if bound.operator == "="}
+    return next((i for i, position in enumerate(positions) if position not in fixed), len(positions))
+
+
+def _seek_on(partition: Partition, source: Source, tests: Sequence["predicates.Test"],
+             unready: set[Source]) -> Seek:
+    positions = [column.position for column in partition.keys]
+    alternatives: predicates.Alternatives = [[]]
+    settled = []
+    for test in tests:
+        usable = [[b for b in bounds if b.source is source and b.position in positions
+                   and not b.needs & unready] for bounds in test.alternatives]
+        combined = predicates.combine(alternatives, usable) if all(usable) else None
+        if combined:
+            alternatives = combined
+            if test.exact and all(_fixed_columns(positions, kept) == len(bounds)
+                                  for kept, bounds in zip(usable, test.alternatives)):
+                settled.append(test)
+    if not all(any(b.position == positions[0] for b in bounds) for bounds in alternatives):
+        return Seek(partition)
+    return Seek(partition, alternatives, settled,
+                min(_fixed_columns(positions, bounds) for bounds in alternatives))
+
+
+def is_ordered_by(partition: Partition, order: Sequence[int]) -> bool:
+    return bool(order) and [c.position for c in partition.keys][:len(order)] == list(order)
+
+
+def choose_seek(table: Table, source: Source, tests: Sequence["predicates.Test"],
+                unready: set[Source], order: Sequence[int] = ()) -> Seek:
+    """`unready` are the sources that have no current row yet, this one among them."""
+    partitions = [table.data.base] + [table.data.indexes[index.id] for index in table.indexes[1:]
+                                      if not index.filter and not index.disabled]
+    return max((_seek_on(partition, source, tests, unready) for partition in partitions),
+               key=lambda seek: (seek.equalities, is_ordered_by(seek.partition, order)))

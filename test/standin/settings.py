@@ -1,0 +1,66 @@
+"""What a test can change about a running stand-in."""
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .errors import SqlError
+from .values import temporal
+
+
+class Release(NamedTuple):
+    year: int
+    product_version: str
+    level: str
+    database_version: int
+    header_fields: int
+
+
+RELEASES = {
+    "2016 SP1": Release(2016, "13.0.4001.0", "SP1", 852, 46),
+    "2016": Release(2016, "13.0.5026.0", "SP2", 852, 46),
+    "2017": Release(2017, "14.0.3456.2", "RTM", 869, 53),
+    "2019": Release(2019, "15.0.4375.4", "RTM", 904, 55),
+    "2022": Release(2022, "16.0.4265.3", "RTM", 957, 59),
+    "2025": Release(2025, "17.0.1000.7", "RTM", 998, 65),
+}
+CHOICES = {"version": tuple(RELEASES), "forwarded_physloc": ("home", "new"),
+           "logins": ("accept", "refuse", "silent"), "tls": ("on", "off"),
+           "log_truncation": ("manual", "auto")}
+
+
+@dataclass
+class Settings:
+    version: str = "2022"
+    forwarded_physloc: str = "home"
+    logins: str = "accept"
+    tls: str = "on"
+    log_truncation: str = "manual"
+    vlf_kb: int = 512
+    lazy_flush_ms: int = 100
+    commit_delay_ms: int = 0
+    row_delay_ms: int = 0
+    utc_offset_minutes: int = 0
+
+    @property
+    def release(self) -> Release:
+        return RELEASES[self.version]
+
+    @property
+    def build(self) -> list[int]:
+        return [int(part) for part in self.release.product_version.split(".")]
+
+    def local_now(self) -> int:
+        return temporal.utc_now() + self.utc_offset_minutes * temporal.MINUTE
+
+    def change(self, name: str, value: str) -> None:
+        if name not in vars(self):
+            raise SqlError(50000, f"No setting '{name}'. There are: {', '.join(vars(self))}.")
+        if name in CHOICES:
+            if value not in CHOICES[name]:
+                raise SqlError(50000, f"{name} must be one of: {', '.join(CHOICES[name])}.")
+            setattr(self, name, value)
+        elif not value.removeprefix("-" if name == "utc_offset_minutes" else "").isdigit():
+            raise SqlError(50000, f"{name} must be a whole number.")
+        elif name == "vlf_kb" and (int(value) < 64 or int(value) % 8):
+            raise SqlError(50000, "vlf_kb must be a multiple of 8, and at least 64.")
+        else:
+            setattr(self, name, int(value))

@@ -1,0 +1,310 @@
+"""The parser of CREATE, ALTER, DROP and permission statements."""
+from typing import Callable, Optional
+
+from ..errors import unsupported
+from . import nodes as n
+from . import statements as s
+from .queries import QueryParser
+
+CONSTRAINT_WORDS = ("CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN", "DEFAULT",
+                    "REFERENCES", "INDEX")
+DROPPABLE = ("DATABASE ENCRYPTION KEY", "DATABASE", "SCHEMA", "TYPE", "LOGIN", "USER", "VIEW",
+             "FUNCTION", "SECURITY POLICY", "CERTIFICATE")
+
+
+class DdlParser(QueryParser):
+    def _formula(self, parse: Callable[[], n.Node]) -> s.Formula:
+        start = self.at
+        return s.Formula(parse(), self.text_since(start))
+
+    def _option(self) -> tuple[str, str]:
+        name = self.word()
+        self.accept("=")
+        value = self.take().text
+        if name == "ONLINE" and self.sees("("):
+            raise unsupported("options of ONLINE")
+        return name, value
+
+    def _options(self) -> s.Options:
+        options: s.Options = {}
+        if self.sees("WITH", "("):
+            self.take()
+            options = {k: v.upper() for k, v in self.enclosed_list(self._option)}
+        return options
+
+    def _storage_options(self) -> s.Options:
+        options = self._options()
+        while self.accept_any("ON", "TEXTIMAGE_ON"):
+            if self.take().text.upper() not in ("PRIMARY", "DEFAULT"):
+                raise unsupported("filegroups and partition schemes")
+        return options | self._options()
+
+    def _index_keys(self) -> tuple[tuple[str, bool], ...]:
+        return self.enclosed_list(lambda: (self.name(), self.accept_any("ASC", "DESC") == "DESC"))
+
+    def _clustered(self) -> Optional[bool]:
+        word = self.accept_any("CLUSTERED", "NONCLUSTERED")
+        return None if word is None else word == "CLUSTERED"
+
+    def _index_body(self, name: str, unique: bool, clustered: Optional[bool]) -> s.IndexDefinition:
+        index = s.IndexDefinition(name, self._index_keys(), unique, bool(clustered))
+        index.included = self.enclosed_list(self.name) if self.accept("INCLUDE") else ()
+        index.filter = self._formula(self.condition) if self.accept("WHERE") else None
+        index.options = self._storage_options()
+        return index
+
+    def _constraint(self, elements: s.TableElements, own: tuple[str, ...]) -> None:
+        """`own` is the column whose definition holds the constraint, if one does."""
+        if self.accept("INDEX"):
+            elements.indexes.append(
+                self._index_body(self.name(), self.accept("UNIQUE"), self._clustered()))
+            return
+        name = self.name() if self.accept("CONSTRAINT") else None
+        kind = "PK" if self.accept("PRIMARY", "KEY") else "UQ" if self.accept("UNIQUE") else ""
+        if kind:
+            clustered = self._clustered()
+            keys = self._index_keys() if self.sees("(") or not own else ((own[0], False),)
+            elements.indexes.append(s.IndexDefinition(name, keys, True, clustered, kind,
+                                                      options=self._storage_options()))
+        elif self.accept("CHECK"):
+            formula = self.enclosed(lambda: self._formula(self.condition))
+            elements.rules.append(s.RuleDefinition(name, "C", own, formula))
+        elif self.accept("DEFAULT"):
+            formula = self._formula(self.scalar)
+            if not own:
+                self.expect("FOR")
+            elements.rules.append(s.RuleDefinition(name, "D", own or (self.name(),), formula))
+        else:
+            elements.rules.append(self._foreign_key(name, own))
+
+    def _foreign_key(self, name: Optional[str], columns: tuple[str, ...]) -> s.RuleDefinition:
+        if self.accept("FOREIGN", "KEY") and self.sees("("):
+            columns = self.enclosed_list(self.name)
+        self.expect("REFERENCES")
+        rule = s.RuleDefinition(name, "F", columns, parent=self.dotted_name())
+        rule.parent_columns = self.enclosed_list(self.name) if self.sees("(") else ()
+        while self.accept("ON"):
+            if self.accept("DELETE", "CASCADE"):
+                rule.on_delete = "CASCADE"
+            else:
+                self.expect_any("DELETE", "UPDATE")
+                self.expect("NO", "ACTION")
+        return rule
+
+    def _mask(self) -> str:
+        self.expect("WITH", "(", "FUNCTION", "=")
+        mask = self.string()
+        self.expect(")")
+        return mask
+
+    def _column(self, elements: s.TableElements) -> s.ColumnDefinition:
+        column = s.ColumnDefinition(self.name())
+        if self.accept("AS"):
+            column.computed = self._formula(self.scalar)
+        else:
+            column.type = self.type_name()
+        while True:
+            if self.accept("COLLATE"):
+                column.collation = self.name()
+            elif self.sees("NULL") or self.sees("NOT", "NULL"):
+                column.nullable = not self.accept("NOT")
+                self.take()
+            elif self.accept("IDENTITY"):
+                seed, step = (*self.enclosed_list(self.integer), 1)[:2] if self.sees("(") else (1, 1)
+                column.identity = seed, step
+            elif self.accept("MASKED"):
+                column.mask = self._mask()
+            elif self.accept("WITH", "VALUES"):
+                column.flags.add("VALUES")
+            elif flag := self.accept_any("PERSISTED", "SPARSE", "ROWGUIDCOL"):
+                column.flags.add(flag)
+            elif self.peek().word in CONSTRAINT_WORDS:
+                self._constraint(elements, (column.name,))
+            else:
+                return column
+
+    def table_elements(self) -> s.TableElements:
+        elements = s.TableElements()
+        while True:
+            if self.peek().word in CONSTRAINT_WORDS:
+                self._constraint(elements, ())
+            else:
+                elements.columns.append(self._column(elements))
+            if not self.accept(",") or self.sees(")"):
+                return elements
+
+    def create(self) -> s.Statement:
+        if self.accept("TABLE"):
+            return s.CreateTable(self.dotted_name(), self.enclosed(self.table_elements),
+                                 self._storage_options())
+        if self.peek().word in ("UNIQUE", "CLUSTERED", "NONCLUSTERED", "INDEX"):
+            unique, clustered = self.accept("UNIQUE"), self._clustered()
+            self.expect("INDEX")
+            name = self.name()
+            self.expect("ON")
+            return s.AddToTable(self.dotted_name(), s.TableElements(
+                indexes=[self._index_body(name, unique, clustered)]))
+        if self.accept("TYPE"):
+            alias = self.dotted_name()
+            self.expect("FROM")
+            return s.CreateType(alias, self.type_name(),
+                                self.accept("NULL") or not self.accept("NOT", "NULL"))
+        if self.peek().word in ("VIEW", "FUNCTION"):
+            return self._routine()
+        if self.accept("SECURITY", "POLICY"):
+            return s.CreatePolicy(self.dotted_name(), self.listed(self._policy_predicate),
+                                  self._options())
+        return self._create_key() or self._create_named()
+
+    def _create_key(self) -> Optional[s.Statement]:
+        if self.accept("MASTER", "KEY"):
+            self.expect("ENCRYPTION", "BY", "PASSWORD", "=")
+            self.string()
+            return s.Administer("CREATE MASTER KEY", ("",))
+        if not self.accept("DATABASE", "ENCRYPTION", "KEY"):
+            return None
+        self.expect("WITH")
+        options = dict([self._option()])
+        self.expect("ENCRYPTION", "BY", "SERVER", "CERTIFICATE")
+        return s.Administer("CREATE DATABASE ENCRYPTION KEY", (self.name(),), options)
+
+    def _create_named(self) -> s.Statement:
+        kind = self.accept_any("DATABASE", "SCHEMA", "LOGIN", "USER", "CERTIFICATE")
+        if kind is None:
+            raise unsupported(f"CREATE {self.peek().text}")
+        statement = s.Administer(f"CREATE {kind}", (self.name(),))
+        if kind == "DATABASE" and self.accept("COLLATE"):
+            statement.options["COLLATE"] = self.name()
+        elif kind == "SCHEMA" and self.accept("AUTHORIZATION"):
+            self.expect("DBO")
+        elif kind == "USER" and self.accept_any("FOR", "FROM"):
+            self.expect("LOGIN")
+            statement.options["LOGIN"] = self.name()
+        if kind in ("LOGIN", "USER", "CERTIFICATE") and self.accept("WITH"):
+            statement.options.update(self.listed(self._option))
+        return statement
+
+    def _routine(self) -> s.Statement:
+        if self.accept("VIEW"):
+            name = self.dotted_name()
+            columns = self.enclosed_list(self.name) if self.sees("(") else ()
+            self.accept("WITH", "SCHEMABINDING")
+            self.expect("AS")
+            return s.CreateRoutine(name, "V", self.subquery(), columns)
+        self.expect("FUNCTION")
+        name = self.dotted_name()
+        if not self.accept("(", ")"):
+            self.enclosed_list(lambda: (self.expect_kind("variable"), self.accept("AS"),
+                                        self.type_name()))
+        self.expect("RETURNS", "TABLE")
+        self.accept("WITH", "SCHEMABINDING")
+        self.accept("AS")
+        self.expect("RETURN")
+        return s.CreateRoutine(name, "IF", self.subquery())
+
+    def _policy_predicate(self) -> s.PolicyPredicate:
+        self.expect("ADD")
+        kind = self.expect_any("FILTER", "BLOCK")
+        self.expect("PREDICATE")
+        start = self.at
+        self.dotted_name()
+        self.arguments()
+        definition = self.text_since(start)
+        self.expect("ON")
+        return s.PolicyPredicate(kind, definition, self.dotted_name())
+
+    def alter(self) -> s.Statement:
+        if self.accept("TABLE"):
+            return self._alter_table(self.dotted_name())
+        if self.accept("INDEX"):
+            index = None if self.accept("ALL") else self.name()
+            self.expect("ON")
+            return self._maintain(self.dotted_name(), index)
+        if self.accept("DATABASE"):
+            name = "" if self.accept("CURRENT") else self.name()
+            self.expect("SET")
+            options = dict(self.listed(self._database_option))
+            if self.accept("WITH", "ROLLBACK", "IMMEDIATE"):
+                options["ROLLBACK"] = "IMMEDIATE"
+            return s.Administer("ALTER DATABASE", (name,), options)
+        if self.accept("SECURITY", "POLICY"):
+            return s.Administer("ALTER SECURITY POLICY", self.dotted_name(), self._options())
+        if self.accept("LOGIN"):
+            name = self.name()
+            if state := self.accept_any("ENABLE", "DISABLE"):
+                return s.Administer("ALTER LOGIN", (name,), {"STATE": state})
+            self.expect("WITH")
+            return s.Administer("ALTER LOGIN", (name,), dict(self.listed(self._option)))
+        verb = "ALTER SERVER ROLE" if self.accept("SERVER") else "ALTER ROLE"
+        self.expect("ROLE")
+        role, action = self.name(), self.expect_any("ADD", "DROP")
+        self.expect("MEMBER")
+        return s.Administer(verb, (role,), {action: self.name()})
+
+    def _database_option(self) -> tuple[str, str]:
+        if access := self.accept_any("SINGLE_USER", "MULTI_USER"):
+            return "USER_ACCESS", access
+        name, value = self._option()
+        return name, value.upper()
+
+    def _maintain(self, table: n.Name, index: Optional[str]) -> s.Statement:
+        action = self.expect_any("REBUILD", "REORGANIZE", "DISABLE")
+        self.accept("PARTITION", "=", "ALL")
+        return s.MaintainIndex(table, action, index, self._options())
+
+    def _alter_table(self, table: n.Name) -> s.Statement:
+        validate = not self.accept("WITH", "NOCHECK")
+        self.accept("WITH", "CHECK")
+        if self.accept("ADD"):
+            return s.AddToTable(table, self.table_elements(), validate)
+        if self.accept("DROP"):
+            kind = self.accept_any("COLUMN", "CONSTRAINT") or "CONSTRAINT"
+            if_exists = self.accept("IF", "EXISTS")
+            return s.DropFromTable(table, kind, self.listed(self.name), if_exists)
+        if self.sees("REBUILD"):
+            return self._maintain(table, "")
+        self.expect("ALTER", "COLUMN")
+        if self.peek(2).word == "MASKED" and self.peek(1).word in ("ADD", "DROP"):
+            column, adding = self.name(), self.take().word == "ADD"
+            self.take()
+            return s.SetMask(table, column, self._mask() if adding else None)
+        constraints = s.TableElements()
+        definition = self._column(constraints)
+        if constraints != s.TableElements() or definition.type is None:
+            raise self.error()
+        return s.AlterColumn(table, definition)
+
+    def drop(self) -> s.Statement:
+        if self.accept("TABLE"):
+            if_exists = self.accept("IF", "EXISTS")
+            return s.Block(self.listed(lambda: s.DropTable(self.dotted_name(), if_exists)))
+        if self.accept("INDEX"):
+            if_exists, name = self.accept("IF", "EXISTS"), self.name()
+            self.expect("ON")
+            return s.DropFromTable(self.dotted_name(), "INDEX", (name,), if_exists)
+        for kind in DROPPABLE:
+            if self.accept(*kind.split()):
+                options = {"IF": "EXISTS"} if self.accept("IF", "EXISTS") else {}
+                return s.Administer(f"DROP {kind}",
+                                    ("",) if kind.endswith("KEY") else self.dotted_name(), options)
+        raise unsupported(f"DROP {self.peek().text}")
+
+    def _permission(self) -> str:
+        words = [self.word()]
+        while self.peek().kind == "word" and self.peek().word not in ("ON", "TO", "FROM"):
+            words.append(self.word())
+        return " ".join(words)
+
+    def permit(self, verb: str) -> s.Statement:
+        permissions = self.listed(self._permission)
+        kind = ""
+        securable: n.Name = ()
+        if self.accept("ON"):
+            kind = "OBJECT"
+            if self.peek(1).word == "::":
+                kind = self.expect_any("OBJECT", "SCHEMA", "DATABASE")
+                self.take()
+            securable = self.dotted_name()
+        self.expect_any("TO", "FROM")
+        return s.Permit(verb, permissions, kind, securable,
+                        self.listed(lambda: "public" if self.accept("PUBLIC") else self.name()))

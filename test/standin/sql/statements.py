@@ -1,0 +1,263 @@
+"""The syntax trees of statements."""
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Optional
+
+from .nodes import FromItem, Name, Node, Query, TypeName
+
+Options = dict[str, str]
+
+
+class Statement:
+    pass
+
+
+@dataclass
+class Formula:
+    """An expression that the catalog keeps, with its text."""
+    node: Node
+    text: str
+
+
+@dataclass
+class Select(Statement):
+    query: Query
+
+
+@dataclass
+class Insert(Statement):
+    target: FromItem
+    columns: Optional[tuple[str, ...]]
+    source: Query
+
+
+@dataclass
+class Assignment:
+    column: str
+    value: Node
+    in_place: bool = False      # .WRITE
+
+
+@dataclass
+class Change(Statement):
+    """An UPDATE, or with no assignments a DELETE."""
+    target: FromItem
+    top: Optional[Node]
+    assignments: tuple[Assignment, ...]
+    sources: tuple[FromItem, ...]
+    where: Optional[Node]
+
+
+@dataclass
+class Block(Statement):
+    body: tuple[Statement, ...]
+
+
+@dataclass
+class If(Statement):
+    condition: Node
+    then: Statement
+    otherwise: Optional[Statement]
+
+
+@dataclass
+class While(Statement):
+    condition: Node
+    body: Statement
+
+
+@dataclass
+class Try(Statement):
+    body: Block
+    handler: Block
+
+
+@dataclass
+class Jump(Statement):
+    kind: str       # BREAK, CONTINUE or RETURN
+
+
+@dataclass
+class Declare(Statement):
+    name: str
+    type: TypeName
+    value: Optional[Node]
+
+
+@dataclass
+class SetVariable(Statement):
+    name: str
+    value: Node
+
+
+@dataclass
+class SetOption(Statement):
+    option: str
+    value: str
+    table: Name = ()
+
+
+@dataclass
+class Argument:
+    name: Optional[str]
+    value: Node
+    output: bool = False
+
+
+@dataclass
+class Execute(Statement):
+    procedure: Name
+    arguments: tuple[Argument, ...]
+
+
+@dataclass
+class Command(Statement):
+    """A statement that is a verb and a few values, such as PRINT, USE or SAVE TRANSACTION."""
+    verb: str
+    name: str = ""
+    arguments: tuple[Node, ...] = ()
+
+
+@dataclass
+class Administer(Statement):
+    """A statement on a database, a principal or another object without columns."""
+    verb: str       # such as CREATE LOGIN
+    name: Name
+    options: Options = field(default_factory=dict)
+
+
+@dataclass
+class ColumnDefinition:
+    name: str
+    type: Optional[TypeName] = None
+    collation: Optional[str] = None
+    nullable: Optional[bool] = None
+    identity: Optional[tuple[int, int]] = None
+    computed: Optional[Formula] = None
+    mask: Optional[str] = None
+    flags: set[str] = field(default_factory=set)    # PERSISTED, SPARSE, ROWGUIDCOL, VALUES
+
+
+@dataclass
+class IndexDefinition:
+    name: Optional[str]
+    keys: tuple[tuple[str, bool], ...]      # column, descending
+    unique: bool
+    clustered: Optional[bool]
+    constraint: str = ""                    # PK or UQ
+    included: tuple[str, ...] = ()
+    filter: Optional[Formula] = None
+    options: Options = field(default_factory=dict)
+
+
+@dataclass
+class RuleDefinition:
+    """A DEFAULT (D), CHECK (C) or FOREIGN KEY (F) constraint."""
+    name: Optional[str]
+    kind: str
+    columns: tuple[str, ...]
+    formula: Optional[Formula] = None
+    parent: Name = ()
+    parent_columns: tuple[str, ...] = ()
+    on_delete: str = "NO_ACTION"
+
+
+@dataclass
+class TableElements:
+    columns: list[ColumnDefinition] = field(default_factory=list)
+    indexes: list[IndexDefinition] = field(default_factory=list)
+    rules: list[RuleDefinition] = field(default_factory=list)
+
+
+@dataclass
+class CreateTable(Statement):
+    table: Name
+    elements: TableElements
+    options: Options
+
+
+@dataclass
+class TableStatement(Statement):
+    table: Name
+
+
+@dataclass
+class AddToTable(TableStatement):
+    """ALTER TABLE ADD, and CREATE INDEX."""
+    elements: TableElements
+    validate: bool = True
+
+
+@dataclass
+class DropFromTable(TableStatement):
+    kind: str       # COLUMN, CONSTRAINT or INDEX
+    names: tuple[str, ...]
+    if_exists: bool
+
+
+@dataclass
+class AlterColumn(TableStatement):
+    column: ColumnDefinition
+
+
+@dataclass
+class SetMask(TableStatement):
+    column: str
+    mask: Optional[str]
+
+
+@dataclass
+class MaintainIndex(TableStatement):
+    action: str             # REBUILD, REORGANIZE or DISABLE
+    index: Optional[str]    # None is ALL; empty is the table's own heap or clustered index
+    options: Options
+
+
+@dataclass
+class Truncate(TableStatement):
+    pass
+
+
+@dataclass
+class DropTable(TableStatement):
+    if_exists: bool
+
+
+@dataclass
+class CreateType(Statement):
+    name: Name
+    base: TypeName
+    nullable: bool
+
+
+@dataclass
+class CreateRoutine(Statement):
+    """A view, or an inline table function."""
+    name: Name
+    kind: str
+    query: Query
+    column_names: tuple[str, ...] = ()
+
+
+@dataclass
+class PolicyPredicate:
+    kind: str       # FILTER or BLOCK
+    definition: str
+    table: Name
+
+
+@dataclass
+class CreatePolicy(Statement):
+    name: Name
+    predicates: tuple[PolicyPredicate, ...]
+    options: Options
+
+
+@dataclass
+class Permit(Statement):
+    verb: str       # GRANT, DENY or REVOKE
+    permissions: tuple[str, ...]
+    kind: str       # OBJECT, SCHEMA or DATABASE; empty with no ON clause
+    securable: Name
+    principals: tuple[str, ...]

@@ -1,0 +1,296 @@
+"""Statements on databases, principals, permissions, and objects that have no rows."""
+from typing import Callable
+
+from ..catalog.registry import VIEWS
+from ..engine import security
+from ..engine.database import OPTIONS, Database
+from ..engine.schema import AliasType, Policy, Routine, Schema
+from ..engine.session import Options, Session
+from ..errors import SqlError, unsupported
+from ..sql import statements as s
+from ..values.collation import SERVER_COLLATION, collation_named
+from .tables import claim_name, register
+
+NULL_DEVICES = ("nul", "nul:", "/dev/null")
+# Verb: what it does. It returns False if the thing that it names does not exist.
+ACTIONS: dict[str, Callable[[Session, s.Administer], object]] = {}
+Action = Callable[[Session, s.Administer], object]
+
+
+def _action(*verbs: str) -> Callable[[Action], Action]:
+    def enter(action: Action) -> Action:
+        ACTIONS.update(dict.fromkeys(verbs, action))
+        return action
+    return enter
+
+
+def administer(session: Session, statement: s.Administer) -> None:
+    """Unlike DDL on tables, these are not undone by a rollback."""
+    verb = statement.verb
+    if "LOGIN" in verb or "SERVER" in verb or verb == "CREATE DATABASE" or (
+            not session.holds("CONTROL")):
+        session.require_sysadmin()
+    if verb.endswith(("DATABASE", "LOG")) and session.current.depth:
+        raise SqlError(226, f"{verb} statement not allowed within multi-statement transaction.")
+    if ACTIONS[verb](session, statement) is False and "IF" not in statement.options:
+        raise SqlError(15151, f"{verb} cannot find '{'.'.join(statement.name)}', because it does "
+                              "not exist or you do not have permission.")
+
+
+def _refuse_duplicate(exists: bool, number: int, name: str) -> None:
+    if exists:
+        raise SqlError(number, f"'{name}' already exists.")
+
+
+@_action("CREATE DATABASE")
+def _create_database(session: Session, statement: s.Administer) -> None:
+    name, collation = statement.name[0], statement.options.get("COLLATE", SERVER_COLLATION.name)
+    _refuse_duplicate(name.lower() in session.instance.databases, 1801, name)
+    session.instance.create_database(name, collation_named(collation))
+
+
+def _occupants(session: Session, database: Database) -> list[Session]:
+    return [other for other in session.instance.sessions.values() if other.database is database
+            or other.transaction and database in other.transaction.journals]
+
+
+@_action("DROP DATABASE")
+def _drop_database(session: Session, statement: s.Administer) -> bool:
+    database = session.instance.databases.get(statement.name[0].lower())
+    if database:
+        if database.id <= 4 or _occupants(session, database):
+            raise SqlError(3702, f'Cannot drop database "{database.name}" because it is currently '
+                                 "in use.")
+        session.instance.databases.pop(database.name.lower()).log.remove()
+    return bool(database)
+
+
+@_action("ALTER DATABASE")
+def _alter_database(session: Session, statement: s.Administer) -> None:
+    database = session.enter(statement.name[0]) if statement.name[0] else session.database
+    options = dict(statement.options)
+    if options.pop("ROLLBACK", None):
+        while others := [other for other in _occupants(session, database) if other is not session]:
+            for other in others:
+                other.kill()
+            session.pause(0.005)
+    for option, value in options.items():
+        if value not in OPTIONS.get(option, ()) or option == "ACCELERATED_DATABASE_RECOVERY" and (
+                session.settings.release.year < 2019):
+            raise unsupported(f"the database option {option} {value} in this version")
+        if (option, value) == ("ENCRYPTION", "ON") and not database.encryption_key:
+            raise SqlError(33106, "Cannot change database encryption state because no database "
+                                  "encryption key is set.")
+        if option in ("ALLOW_SNAPSHOT_ISOLATION", "ACCELERATED_DATABASE_RECOVERY"):
+            session.current.wait(lambda: [
+                other.transaction for other in session.instance.sessions.values()
+                if other.transaction and database in other.transaction.journals], "U")
+        database.set_option(option, value)
+
+
+@_action("BACKUP DATABASE", "BACKUP LOG")
+def _backup(session: Session, statement: s.Administer) -> None:
+    """Only to the null device: the backup starts the log chain, or frees the log."""
+    database = session.enter(statement.name[0])
+    if statement.options["DISK"].lower() not in NULL_DEVICES:
+        raise unsupported("a backup to a file; only to DISK = 'NUL' or '/dev/null'")
+    if statement.verb == "BACKUP LOG":
+        if database.backup_lsn is None:
+            raise SqlError(4214, "BACKUP LOG cannot be performed because there is no current "
+                                 "database backup.")
+        database.backup_lsn, database.backup_time = database.log.end, session.settings.local_now()
+        database.log.truncate()
+    elif database.options["RECOVERY"] != "SIMPLE":
+        database.backup_lsn = database.backup_lsn or database.log.end
+    database.checkpoint(session.instance.oldest_snapshot())
+
+
+@_action("CREATE MASTER KEY", "CREATE CERTIFICATE")
+def _create_key(session: Session, statement: s.Administer) -> None:
+    name = statement.name[0].lower()
+    _refuse_duplicate(name in session.database.keys, 15232 if name else 15578, name or "master key")
+    session.database.keys.add(name)
+
+
+@_action("DROP CERTIFICATE")
+def _drop_certificate(session: Session, statement: s.Administer) -> bool:
+    found = statement.name[0].lower() in session.database.keys
+    session.database.keys.discard(statement.name[0].lower())
+    return found
+
+
+@_action("CREATE DATABASE ENCRYPTION KEY", "DROP DATABASE ENCRYPTION KEY")
+def _set_encryption_key(session: Session, statement: s.Administer) -> bool:
+    certificate = statement.name[0].lower()
+    if certificate and certificate not in session.instance.database("master").keys:
+        return False
+    if session.database.is_on("ENCRYPTION"):
+        raise SqlError(33105, "The database encryption key is currently in use.")
+    session.database.encryption_key = statement.options.get("ALGORITHM")
+    return True
+
+
+@_action("CREATE SCHEMA")
+def _create_schema(session: Session, statement: s.Administer) -> None:
+    name, database = statement.name[0], session.database
+    _refuse_duplicate(name.lower() in database.schemas, 2714, name)
+    database.schemas[name.lower()] = Schema(next(database.small_ids), name)
+
+
+@_action("DROP SCHEMA")
+def _drop_schema(session: Session, statement: s.Administer) -> bool:
+    database = session.database
+    schema = database.schemas.get(statement.name[0].lower())
+    if schema and (schema.id <= 4 or any(
+            id == schema.id for id, _ in (*database.names, *database.types))):
+        raise SqlError(3729, f"Cannot drop schema '{schema.name}' because it is being referenced.")
+    return bool(database.schemas.pop(statement.name[0].lower(), None))
+
+
+def create_type(session: Session, statement: s.CreateType) -> None:
+    schema, database, name = claim_name(session, statement.name), session.database, statement.name
+    _refuse_duplicate((schema.id, name[-1].lower()) in database.types, 219, name[-1])
+    database.types[schema.id, name[-1].lower()] = AliasType(
+        252 + next(database.small_ids), schema, name[-1], session.resolve_type(statement.base)[0],
+        statement.nullable)
+
+
+@_action("DROP TYPE")
+def _drop_type(session: Session, statement: s.Administer) -> bool:
+    schema, database = session.schema_of(statement.name), session.database
+    key = schema.id if schema else 0, statement.name[-1].lower()
+    if any(c.alias and c.alias is database.types.get(key)
+           for table in database.tables() for c in table.columns):
+        raise SqlError(3732, f"Cannot drop type '{key[1]}' because it is being referenced.")
+    return bool(database.types.pop(key, None))
+
+
+def create_routine(session: Session, statement: s.CreateRoutine) -> None:
+    database, now = session.database, session.settings.local_now()
+    register(session, Routine(database, database.new_object_id(),
+                              claim_name(session, statement.name), statement.name[-1],
+                              statement.kind, now, now, statement.query, statement.column_names))
+
+
+def create_policy(session: Session, statement: s.CreatePolicy) -> None:
+    database, now = session.database, session.settings.local_now()
+    predicates = [(p.kind, p.definition, session.table(p.table).id) for p in statement.predicates]
+    register(session, Policy(database, database.new_object_id(),
+                             claim_name(session, statement.name), statement.name[-1], "SP", now,
+                             now, predicates, statement.options.get("STATE") != "OFF"))
+
+
+@_action("ALTER SECURITY POLICY")
+def _alter_policy(session: Session, statement: s.Administer) -> bool:
+    policy = session.find(statement.name)
+    if isinstance(policy, Policy):
+        policy.enabled = statement.options.get("STATE") != "OFF"
+    return isinstance(policy, Policy)
+
+
+@_action("DROP VIEW", "DROP FUNCTION", "DROP SECURITY POLICY")
+def _drop_object(session: Session, statement: s.Administer) -> bool:
+    item = session.find(statement.name)
+    if not item or item.kind != {"VIEW": "V", "FUNCTION": "IF", "POLICY": "SP"}[
+            statement.verb.split()[-1]]:
+        return False
+    register(session, item, present=False)
+    return True
+
+
+@_action("CREATE LOGIN", "ALTER LOGIN")
+def _define_login(session: Session, statement: s.Administer) -> bool:
+    name, logins, options = statement.name[0], session.instance.logins, statement.options
+    for option in options.keys() - {"PASSWORD", "DEFAULT_LANGUAGE", "DEFAULT_DATABASE", "STATE",
+                                    "CHECK_POLICY", "CHECK_EXPIRATION"}:
+        raise unsupported(f"the login option {option}")
+    Options().set_language(options.get("DEFAULT_LANGUAGE", "us_english"))
+    if statement.verb == "CREATE LOGIN":
+        _refuse_duplicate(name.lower() in logins, 15025, name)
+        logins[name.lower()] = security.Login(next(session.instance.login_ids), name)
+    login = logins.get(name.lower())
+    if login:
+        login.password = options.get("PASSWORD", login.password)
+        login.language = options.get("DEFAULT_LANGUAGE", login.language)
+        login.default_database = options.get("DEFAULT_DATABASE", login.default_database)
+        login.disabled = options["STATE"] == "DISABLE" if "STATE" in options else login.disabled
+    return bool(login)
+
+
+@_action("DROP LOGIN")
+def _drop_login(session: Session, statement: s.Administer) -> bool:
+    name = statement.name[0].lower()
+    if any(other.login.name.lower() == name for other in session.instance.sessions.values()):
+        raise SqlError(15434, f"Could not drop login '{name}' as the user is currently logged in.")
+    return bool(session.instance.logins.pop(name, None))
+
+
+@_action("CREATE USER")
+def _create_user(session: Session, statement: s.Administer) -> bool:
+    name, database = statement.name[0], session.database
+    login = session.instance.logins.get(statement.options.get("LOGIN", name).lower())
+    _refuse_duplicate(name.lower() in database.users, 15023, name)
+    if login:
+        database.users[name.lower()] = security.User(
+            next(database.small_ids), name, set(), {("CONNECT", security.DATABASE): True}, login)
+    return bool(login)
+
+
+@_action("DROP USER")
+def _drop_user(session: Session, statement: s.Administer) -> bool:
+    return bool(session.database.users.pop(statement.name[0].lower(), None))
+
+
+@_action("ALTER ROLE", "ALTER SERVER ROLE")
+def _alter_role(session: Session, statement: s.Administer) -> bool:
+    (action, member), = statement.options.items()
+    role, on_server = statement.name[0].lower(), "SERVER" in statement.verb
+    principal = (session.instance.logins if on_server else session.database.users).get(
+        member.lower())
+    if principal is None or role not in (("sysadmin",) if on_server else security.ROLES):
+        return False
+    (principal.roles.add if action == "ADD" else principal.roles.discard)(role)
+    return True
+
+
+def _securable(session: Session, statement: s.Permit, permission: str) -> security.Securable:
+    name = statement.securable
+    if permission in security.SINCE_2022 and session.settings.release.year < 2022 or (
+            permission not in (security.OBJECT_PERMISSIONS if statement.kind in ("OBJECT", "SCHEMA")
+                               else security.SERVER_PERMISSIONS | security.DATABASE_PERMISSIONS)):
+        raise SqlError(102, f"Incorrect syntax near '{permission}'.", severity=15)
+    if permission in security.SERVER_PERMISSIONS:
+        session.require_sysadmin()
+        if session.database.name != "master":
+            raise SqlError(4621, "Permissions at the server scope can only be granted when the "
+                                 "current database is master.")
+        return security.SERVER
+    if statement.kind in ("", "DATABASE"):
+        return security.DATABASE
+    if permission == "UNMASK" and session.settings.release.year < 2022:
+        raise SqlError(102, "Incorrect syntax near 'UNMASK'.", severity=15)
+    if statement.kind == "SCHEMA" and name[0].lower() in session.database.schemas:
+        return "SCHEMA", session.database.schemas[name[0].lower()].id
+    if statement.kind == "OBJECT" and (item := session.find(name)):
+        return "OBJECT", item.id
+    if [part.lower() for part in name[:-1]] == ["sys"] and name[-1].lower() in VIEWS:
+        return "OBJECT", name[-1].lower()
+    raise SqlError(15151, f"Cannot find the object '{name[-1]}', because it does not exist or you "
+                          "do not have permission.")
+
+
+def permit(session: Session, statement: s.Permit) -> None:
+    if not session.holds("CONTROL"):
+        raise SqlError(4613, "Grantor does not have GRANT permission.")
+    for written in statement.permissions:
+        permission = "EXECUTE" if written == "EXEC" else written
+        securable = _securable(session, statement, permission)
+        for name in statement.principals:
+            principal = (session.instance.logins if securable == security.SERVER
+                         else session.database.users).get(name.lower())
+            if principal is None:
+                raise SqlError(15151, f"Cannot find the user '{name}', because it does not exist "
+                                      "or you do not have permission.")
+            principal.permissions.pop((permission, securable), None)
+            if statement.verb != "REVOKE":
+                principal.permissions[permission, securable] = statement.verb == "GRANT"

@@ -1,0 +1,236 @@
+"""Running batches: control of flow, and what an error ends."""
+import copy
+from typing import Any, Callable, NamedTuple, Optional, Sequence, TypeVar
+
+from ..engine.session import Session, Variable
+from ..engine.transaction import Transaction
+from ..errors import Cancelled, Disconnected, Ends, SqlError, compile_error
+from ..query.expressions import compile_scalar, evaluate, find_variable
+from ..query.predicates import compile_test
+from ..query.scope import Scope
+from ..sql import nodes as n
+from ..sql import statements as s
+from ..sql.parser import parse_batch, parse_parameters
+from ..values import temporal
+from ..values.types import NVARCHAR_MAX
+from . import administration, commands, dml, procedures, results, tables
+
+T = TypeVar("T")
+HANDLERS: dict[type, Callable[[Session, Any], Optional[int]]] = {
+    s.Select: results.select, s.Insert: dml.insert, s.Change: dml.change,
+    s.Declare: commands.declare, s.SetVariable: commands.set_variable,
+    s.SetOption: commands.set_option,
+    s.Command: lambda session, command: commands.COMMANDS[command.verb](session, command),
+    s.CreateTable: tables.create_table, s.AddToTable: tables.add_to_table,
+    s.DropFromTable: tables.drop_from_table, s.AlterColumn: tables.alter_column,
+    s.SetMask: tables.set_mask, s.MaintainIndex: tables.maintain_index,
+    s.Truncate: tables.truncate, s.DropTable: tables.drop_table,
+    s.Administer: administration.administer, s.CreateType: administration.create_type,
+    s.CreateRoutine: administration.create_routine, s.CreatePolicy: administration.create_policy,
+    s.Permit: administration.permit}
+VERBS = {s.Select: "SELECT", s.Insert: "INSERT", s.CreateTable: "CREATE TABLE",
+         s.Truncate: "TRUNCATE TABLE", s.DropTable: "DROPOBJ"}
+
+
+class Parameter(NamedTuple):
+    """An argument of a procedure call."""
+    name: Optional[str]
+    variable: Variable
+    output: bool = False
+
+
+class Jump(Exception):
+    pass
+
+
+def _verb(statement: s.Statement) -> str:
+    if isinstance(statement, s.Change):
+        return "UPDATE" if statement.assignments else "DELETE"
+    if isinstance(statement, (s.Command, s.Administer, s.Permit)):
+        return statement.verb
+    return VERBS.get(type(statement),
+                     "ALTER TABLE" if isinstance(statement, s.TableStatement) else "EXECUTE")
+
+
+class Executor:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._try_depth = 0
+
+    def serve(self, request: Callable[[], None]) -> None:
+        """Runs one request of the client, and reports the error that ends it, if one does."""
+        session = self.session
+        try:
+            request()
+        except SqlError as error:
+            self._report(error)
+        except Cancelled:
+            if session.transaction and session.is_on("XACT_ABORT"):
+                commands.abort(session)
+            raise
+        finally:
+            session.variables, session.command = {}, None
+            session.private_tables = {name: table for name, table in session.private_tables.items()
+                                      if name[0] == "#"}
+
+    def _report(self, error: SqlError) -> None:
+        self.session.client.message(error)
+        self.session.client.done(None, failed=True)
+
+    def run_batch(self, text: str) -> None:
+        try:
+            self._run(parse_batch(text, self.session.is_on("QUOTED_IDENTIFIER")))
+        except Jump:
+            pass
+
+    def _atomically(self, verb: str, work: Callable[[], T]) -> T:
+        """One statement's work, in the open transaction or in one of its own."""
+        session = self.session
+        session.transaction = transaction = session.transaction or Transaction(session, verb)
+        session.command, session.now, start = verb, temporal.utc_now(), len(transaction.undo)
+        try:
+            result = work()
+        except Disconnected:
+            raise
+        except BaseException as error:
+            fatal = isinstance(error, SqlError) and (
+                error.ends is Ends.TRANSACTION or session.is_on("XACT_ABORT"))
+            if fatal or not transaction.depth:
+                commands.abort(session)
+            else:
+                transaction.undo_to(start)
+            raise
+        finally:
+            transaction.end_statement()
+        if session.transaction and not transaction.depth:
+            transaction.commit()
+            session.transaction = None
+        return result
+
+    def _run(self, statement: s.Statement) -> None:
+        session = self.session
+        try:
+            self._dispatch(statement)
+        except SqlError as error:
+            session.last_error, session.row_count = error.number, 0
+            if self._try_depth or error.ends or session.is_on("XACT_ABORT"):
+                raise
+            self._report(error)
+
+    def _dispatch(self, statement: s.Statement) -> None:
+        session = self.session
+        if isinstance(statement, s.Block):
+            for inner in statement.body:
+                self._run(inner)
+        elif isinstance(statement, s.If):
+            branch = statement.then if self._holds(statement.condition) else statement.otherwise
+            self._run(branch or s.Block(()))
+        elif isinstance(statement, s.While):
+            self._loop(statement)
+        elif isinstance(statement, s.Try):
+            self._try(statement)
+        elif isinstance(statement, s.Jump):
+            raise Jump(statement.kind)
+        elif isinstance(statement, s.Execute):
+            self.call(statement.procedure, [self._parameter(a) for a in statement.arguments])
+        elif isinstance(statement, s.Command) and statement.verb == "EXECUTE":
+            self._run_nested(self._atomically(
+                "EXECUTE", lambda: evaluate(session, statement.arguments[0], NVARCHAR_MAX)), {})
+        else:
+            count = self._atomically(_verb(statement),
+                                     lambda: HANDLERS[type(statement)](session, statement))
+            session.last_error = 0
+            if not isinstance(statement, s.Declare):
+                session.row_count = count or int(isinstance(statement, s.SetVariable))
+                session.client.done(None if session.is_on("NOCOUNT") else count)
+
+    def _holds(self, condition: n.Node) -> bool:
+        return bool(self._atomically(
+            "COND", lambda: compile_test(Scope(self.session), condition).run()))
+
+    def _loop(self, loop: s.While) -> None:
+        while self._holds(loop.condition):
+            self.session.pause()
+            try:
+                self._run(loop.body)
+            except Jump as jump:
+                if jump.args == ("RETURN",):
+                    raise
+                if jump.args == ("BREAK",):
+                    return
+
+    def _try(self, statement: s.Try) -> None:
+        session, outer, caught = self.session, self.session.caught, None
+        self._try_depth += 1
+        try:
+            self._run(statement.body)
+        except SqlError as error:
+            caught = error
+            session.client.done(None)
+        finally:
+            self._try_depth -= 1
+        if caught:
+            session.caught = caught
+            try:
+                self._run(statement.handler)
+            finally:
+                session.caught = outer
+
+    def _parameter(self, argument: s.Argument) -> Parameter:
+        if isinstance(argument.value, n.Variable):
+            variable = find_variable(self.session, argument.value.name)
+        else:
+            value = compile_scalar(Scope(self.session), argument.value)
+            variable = Variable(value.type, value.run())
+        return Parameter(argument.name, variable, argument.output)
+
+    def call(self, procedure: n.Name, parameters: Sequence[Parameter]) -> None:
+        session = self.session
+        if procedure[-1].lower() == "sp_executesql":
+            self._execute_sql(procedure, parameters)
+            return
+        arguments = [(parameter.name, parameter.variable.value) for parameter in parameters]
+        self._atomically("EXECUTE", lambda: procedures.call(session, procedure, arguments))
+        session.client.done(None)
+
+    def _execute_sql(self, procedure: n.Name, parameters: Sequence[Parameter]) -> None:
+        session = self.session
+        texts = [parameter.variable for parameter in parameters[:2]]
+        if not texts or any(not t.type.is_unicode and t.value is not None for t in texts):
+            raise SqlError(214, "Procedure expects parameter '@statement' of type "
+                                "'ntext/nchar/nvarchar'.")
+        declared = {parameter.name.lower(): Variable(session.resolve_type(parameter.type)[0])
+                    for text in texts[1:] for parameter in parse_parameters(text.value or "")}
+        given = {(parameter.name or name).lower(): parameter
+                 for parameter, name in zip(parameters[2:], declared)}
+        if given.keys() != declared.keys() or len(parameters) > len(declared) + 2:
+            raise compile_error(8178, "The parameterized query expects the parameters "
+                                      f"{', '.join(declared)}, and was given others.")
+        for name, parameter in given.items():
+            self._copy(parameter.variable, declared[name])
+        home, session.database = session.database, session.database_of(procedure)
+        try:
+            self._run_nested(texts[0].value, declared)
+        finally:
+            session.database = home
+        for name, parameter in given.items():
+            if parameter.output:
+                self._copy(declared[name], parameter.variable)
+
+    def _copy(self, source: Variable, target: Variable) -> None:
+        convert = self.session.converter(source.type, target.type)
+        target.value = None if source.value is None else convert(source.value)
+
+    def _run_nested(self, text: Optional[str], variables: dict[str, Variable]) -> None:
+        """A nested batch has its own variables, and its SET and USE end with it."""
+        session = self.session
+        saved = session.variables, session.options, session.database
+        session.variables, session.options = dict(variables), copy.copy(session.options)
+        try:
+            self.run_batch(text or "")
+        except SqlError as error:
+            if error.ends is Ends.BATCH and error.number < 50000:
+                error.ends = Ends.STATEMENT
+            raise
+        finally:
+            session.variables, session.options, session.database = saved

@@ -1,0 +1,120 @@
+"""Stored procedures: a few of the server's, and the tests' controls in schema `standin`."""
+import inspect
+from dataclasses import replace
+from typing import Any, Callable, Optional, Sequence
+
+from ..engine.instance import Fault
+from ..engine.session import Session
+from ..errors import SqlError
+from ..query.scope import Field
+from ..sql.lexer import split_name
+from ..sql.nodes import Name
+from ..values.types import BIGINT, SYSNAME
+from . import results, tables
+
+FAULT_ACTIONS = ("error", "close", "silence")
+
+
+def _enable_cdc(session: Session) -> None:
+    session.database.cdc_enabled = True
+
+
+def _mark_table(session: Session, schema: str, name: str, marked: bool) -> None:
+    """The table logs whole rows from now on. There are no change tables."""
+    if not session.database.cdc_enabled:
+        raise SqlError(22901, f"The database '{session.database.name}' is not enabled for Change "
+                              "Data Capture.")
+    with tables.altering(session, (schema, name)) as table:
+        table.marked_for_cdc = marked
+
+
+def _enable_table(session: Session, source_schema: str, source_name: str,
+                  role_name: Optional[str] = None, supports_net_changes: Any = None) -> None:
+    _mark_table(session, source_schema, source_name, True)
+
+
+def _disable_table(session: Session, source_schema: str, source_name: str,
+                   capture_instance: str) -> None:
+    _mark_table(session, source_schema, source_name, False)
+
+
+def _rename(session: Session, objname: str, newname: str, objtype: str = "OBJECT") -> None:
+    name, of_column = split_name(objname), objtype.upper() == "COLUMN"
+    with tables.redefining(session, name[:-1] if of_column else name, storage_too=False) as table:
+        if table.find_column(newname) if of_column else session.find((table.schema.name, newname)):
+            raise SqlError(15335, f"The new name '{newname}' is already in use.", severity=11)
+        if of_column:
+            tables.replace_column(table, replace(table.column(name[-1]), name=newname))
+        else:
+            tables.register(session, table, present=False)
+            session.current.journal(table.database).restore_on_undo(table)
+            table.name = newname
+            tables.register(session, table)
+
+
+def _configure(session: Session, name: str, value: Any) -> None:
+    session.settings.change(name, str(value))
+
+
+def _fault(session: Session, action: str, after_rows: int = 0, table: Optional[str] = None,
+           login: Optional[str] = None, times: int = 1, error: int = 50000) -> None:
+    if action not in FAULT_ACTIONS:
+        raise SqlError(50000, f"A fault's action is one of: {', '.join(FAULT_ACTIONS)}.")
+    session.instance.faults.append(Fault(action, int(after_rows), table and table.lower(),
+                                         login and login.lower(), int(times), int(error)))
+
+
+def _faults(session: Session) -> None:
+    results.send_rows(session, [Field("action", SYSNAME, 0), Field("times", BIGINT, 1)],
+                      [(fault.action, fault.times) for fault in session.instance.faults])
+
+
+def _counters(session: Session) -> None:
+    results.send_rows(
+        session, [Field("login", SYSNAME, 0), Field("table", SYSNAME, 1),
+                  Field("statements", BIGINT, 2), Field("rows_read", BIGINT, 3)],
+        [(*key, *counts) for key, counts in session.instance.counters.items()])
+
+
+def _truncate_log(session: Session, overwrite: int = 0) -> None:
+    """With `overwrite`, the freed VLFs are reused at once, so that their records are gone."""
+    database = session.database
+    log = database.log
+    for _ in range(len(log.vlfs) if overwrite else 1):
+        if overwrite:
+            log.end_vlf()
+        database.checkpoint(session.instance.oldest_snapshot())
+        log.truncate()
+
+
+def _disconnect(session: Session, login: Optional[str] = None) -> None:
+    for other in list(session.instance.sessions.values()):
+        if other is not session and (login or other.login.name).lower() == other.login.name.lower():
+            other.kill()
+
+
+SERVER_PROCEDURES: dict[str, Callable[..., None]] = {
+    "sp_cdc_enable_db": _enable_cdc, "sp_cdc_enable_table": _enable_table,
+    "sp_cdc_disable_table": _disable_table, "sp_rename": _rename}
+CONTROLS: dict[str, Callable[..., None]] = {
+    "configure": _configure, "fault": _fault, "faults": _faults, "counters": _counters,
+    "clear_faults": lambda session: session.instance.faults.clear(),
+    "reset_counters": lambda session: session.instance.counters.clear(),
+    "truncate_log": _truncate_log, "disconnect": _disconnect}
+
+
+def call(session: Session, name: Name, arguments: Sequence[tuple[Optional[str], Any]]) -> None:
+    schema = name[-2].lower() if len(name) > 1 else "sys"
+    procedure = {"standin": CONTROLS, "sys": SERVER_PROCEDURES, "dbo": SERVER_PROCEDURES}.get(
+        schema, {}).get(name[-1].lower())
+    if procedure is None:
+        raise SqlError(2812, f"Could not find stored procedure '{'.'.join(name)}'.")
+    if procedure is not _rename:
+        session.require_sysadmin()
+    try:
+        bound = inspect.signature(procedure).bind(
+            session, *(value for key, value in arguments if not key),
+            **{key[1:].lower(): value for key, value in arguments if key})
+    except TypeError as error:
+        raise SqlError(201, f"Procedure '{name[-1]}': {error}.") from None
+    procedure(*bound.args, **bound.kwargs)

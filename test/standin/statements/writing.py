@@ -1,0 +1,230 @@
+"""Changing a table's rows and indexes together, under its constraints."""
+from typing import Any, Callable, Iterator, Optional, Sequence
+
+from ..engine.schema import Column, Index, Rule, Table
+from ..engine.session import Session
+from ..errors import SqlError
+from ..query import operators
+from ..query.expressions import compile_scalar
+from ..query.predicates import compile_test
+from ..query.scope import Expr, Scope, table_source
+from ..storage.rowsets import Partition, Row, Values
+from ..values.convert import Mode
+from ..values.types import HIGHEST, NVARCHAR_MAX, sort_key
+
+Change = tuple[Row, Optional[Values]]       # a row, and its new values; None deletes it
+
+
+def storing(session: Session, value: Expr, column: Column) -> Callable[[], Any]:
+    mode = Mode.STORE if session.is_on("ANSI_WARNINGS") else Mode.IMPLICIT
+    return operators.coerce(session, value, column.type, mode).run
+
+
+def _rows_with(session: Session, table: Table, column_ids: Sequence[int],
+               wanted: Sequence[Any]) -> Iterator[Row]:
+    """The live rows with these values, through an index if one starts with the columns."""
+    columns = [table.column_by_id(id) for id in column_ids]
+    keys = {c.position: (sort_key(c.type), sort_key(c.type)(v)) for c, v in zip(columns, wanted)}
+    tree = table.data.base.tree
+    prefix: tuple[Any, ...] = ()
+    for partition in table.data.partitions:
+        leading = [column.position for column in partition.keys[:len(keys)]]
+        if set(leading) == set(keys):
+            tree, prefix = partition.tree, tuple(keys[position][1] for position in leading)
+            break
+    for cell in tree.scan(prefix, (*prefix, HIGHEST)):
+        session.current.wait_to_read(cell.row)
+        values = cell.row.values
+        if values and all(key(values[position]) == value for position, (key, value) in keys.items()):
+            yield cell.row
+
+
+class TableWriter:
+    def __init__(self, session: Session, table: Table, verb: str) -> None:
+        self.session, self.table, self.verb, self.data = session, table, verb, table.data
+        self.transaction = session.current
+        self.journal = self.transaction.journal(table.database)
+        self.table_locked = self.transaction.owns_table(table)
+        scope = Scope(session)
+        self._source = table_source(session, table)
+        scope.sources.append(self._source)
+        self._computed = [(c.position, storing(session, compile_scalar(scope, c.computed.node), c))
+                          for c in table.columns if c.computed]
+        self._checks = [(rule, compile_test(scope, rule.formula.node).run)
+                        for rule in table.rules if rule.kind == "C" and rule.formula]
+        self.indexes = [(index, self.data.indexes[index.id],
+                         compile_test(scope, index.filter.node).run if index.filter else None)
+                        for index in table.indexes[1:] if not index.disabled]
+        self._required = [c for c in table.columns if not c.nullable]
+        self._row_versions = [c.position for c in table.columns if c.type.name == "timestamp"]
+        self._uniquified = any(column.is_uniquifier for column in self.data.base.keys)
+
+    def complete(self, values: list[Any]) -> Values:
+        """Fills in the row version and the computed columns, and checks the row."""
+        database = self.table.database
+        for position in self._row_versions:
+            database.row_version += 1
+            values[position] = database.row_version.to_bytes(8, "big")
+        self._source.row = values
+        for position, compute in self._computed:
+            value = compute()
+            if value != values[position]:
+                values[position] = value
+        self.check(values)
+        return tuple(values)
+
+    def check(self, values: Sequence[Any]) -> None:
+        for column in self._required:
+            if values[column.position] is None:
+                raise SqlError(515, f"Cannot insert the value NULL into column '{column.name}', "
+                               f"table '{self.table.database.name}.{self.table.full_name}'; column "
+                               f"does not allow nulls. {self.verb} fails.")
+        self._source.row = values
+        for rule, passes in self._checks:
+            if passes() is False:
+                raise self._conflict("CHECK", rule)
+
+    def _conflict(self, kind: str, rule: Rule) -> SqlError:
+        return SqlError(547, f'The {self.verb} statement conflicted with the {kind} constraint '
+                             f'"{rule.name}".')
+
+    def _duplicate(self, index: Index, values: Values) -> SqlError:
+        columns = [self.table.column_by_id(id) for id in index.key_ids]
+        key = ", ".join("<NULL>" if values[c.position] is None else self.session.converter(
+            c.type, NVARCHAR_MAX, Mode.EXPLICIT, 1 if c.type.family == "binary" else None)(
+                values[c.position]) for c in columns)
+        kind = {"PK": "PRIMARY KEY", "UQ": "UNIQUE KEY"}.get(index.constraint)
+        cause = (f"Violation of {kind} constraint '{index.name}'. Cannot insert duplicate key in "
+                 f"object '{self.table.full_name}'." if kind else "Cannot insert duplicate key row "
+                 f"in object '{self.table.full_name}' with unique index '{index.name}'.")
+        return SqlError(2627 if kind else 2601, f"{cause} The duplicate key value is ({key}).",
+                        severity=14)
+
+    def _row_for(self, values: Values) -> Row:
+        """A new row, or the deleted one with the same clustering key."""
+        while not self.data.heap and (cell := self.data.base.tree.find(self.data.base.key(values))):
+            row: Row = cell.row
+            if row.owner in (None, self.transaction):
+                if not cell.ghost:
+                    raise self._duplicate(self.table.indexes[0], values)
+                return row
+            self.transaction.wait_to_own(row)
+        return Row(next(self.data.space.serials))
+
+    def insert_base(self, values: Values, moved: Any = None) -> Row:
+        if self._uniquified:
+            values = self.data.next_uniquifier(values)
+        row = self._row_for(values)
+        self.transaction.prepare_write(self.journal, row)
+        self.data.insert(self.journal, row, values, self.table_locked, moved)
+        return row
+
+    def _covers(self, passes: Optional[Callable[[], Any]], values: Optional[Values]) -> bool:
+        self._source.row = values
+        return values is not None and (passes is None or bool(passes()))
+
+    def add_entry(self, index: Index, partition: Partition, passes: Any, row: Row) -> None:
+        values = row.values
+        if values is None or not self._covers(passes, values):
+            return
+        key = partition.key(values)
+        while index.unique:
+            cells = list(partition.tree.scan(key, (*key, HIGHEST)))
+            busy = [c.row for c in cells if c.row.exclusive and c.row.owner is not self.transaction]
+            if busy:
+                self.transaction.wait_to_read(busy[0])
+            elif all(cell.ghost for cell in cells):
+                break
+            else:
+                raise self._duplicate(index, values)
+        self.data.add_entry(self.journal, partition, row, values, self.table_locked)
+
+    def _count(self, rows: int) -> None:
+        self.data.count += rows
+        self.journal.undoable(self._count, -rows)
+
+    def insert(self, rows: Sequence[Values]) -> None:
+        for values in rows:
+            self.session.tick()
+            row = self.insert_base(values)
+            for index in self.indexes:
+                self.add_entry(*index, row)
+        if rows:
+            self._count(len(rows))
+        self.check_parents([(None, values) for values in rows])
+
+    def change(self, changes: Sequence[Change]) -> None:
+        """Every old key goes before any new one comes, so keys may move onto each other."""
+        pairs = [(row.values, values) for row, values in changes]
+        later = []
+        for row, new in changes:
+            self.session.tick()
+            later.append(self._change_row(row, new))
+        for row, (_, new), (moved, indexes) in zip((row for row, _ in changes), pairs, later):
+            if new is not None:
+                self.session.tick()
+                placed = row if moved is None else self.insert_base(new, moved)
+                for index in indexes:
+                    self.add_entry(*index, placed)
+        if deleted := sum(new is None for _, new in pairs):
+            self._count(-deleted)
+        self.check_parents(pairs)
+        self._check_children(pairs)
+
+    def _change_row(self, row: Row, new: Optional[Values]) -> tuple[Any, list[Any]]:
+        """Returns what is left to do: the off-row values to move, if the row moves, and indexes."""
+        self.transaction.prepare_write(self.journal, row)
+        old = row.values or ()
+
+        def differs(columns: Sequence[Any]) -> bool:
+            return new is None or any(old[c.position] != new[c.position] for c in columns)
+
+        moved = None
+        if new is None or differs(self.data.base.keys):
+            moved = self.data.delete(self.journal, row, self.table_locked, new)
+        else:
+            self.data.update(self.journal, row, new, self.table_locked, self.table.marked_for_cdc)
+        touched = [(index, partition, passes) for index, partition, passes in self.indexes
+                   if moved is not None or differs(partition.index_layout.columns)
+                   or self._covers(passes, old) != self._covers(passes, new)]
+        for _, partition, passes in touched:
+            if self._covers(passes, old):
+                self.data.remove_entry(self.journal, partition, row, old, self.table_locked)
+        return moved, touched
+
+    def _changed_keys(self, column_ids: Sequence[int],
+                      pairs: Sequence[tuple[Any, Any]]) -> Iterator[list[Any]]:
+        """The second row's key of each pair, where it is whole and the first has another."""
+        positions = [self.table.column_by_id(id).position for id in column_ids]
+        for other, values in pairs:
+            key = values and [values[position] for position in positions]
+            if key and None not in key and (not other or key != [other[p] for p in positions]):
+                yield key
+
+    def check_parents(self, pairs: Sequence[tuple[Any, Any]]) -> None:
+        for rule in self.table.rules:
+            parent = self.table.database.objects.get(rule.parent_id)
+            if isinstance(parent, Table):
+                for key in self._changed_keys(rule.columns, pairs):
+                    if not any(_rows_with(self.session, parent, rule.parent_columns, key)):
+                        raise self._conflict("FOREIGN KEY", rule)
+
+    def _check_children(self, pairs: Sequence[tuple[Any, Any]]) -> None:
+        for child, rule in references_to(self.table):
+            for key in self._changed_keys(rule.parent_columns, [pair[::-1] for pair in pairs]):
+                if any(_rows_with(self.session, self.table, rule.parent_columns, key)):
+                    continue
+                orphans = list(_rows_with(self.session, child, rule.columns, key))
+                if orphans and (rule.on_delete, self.verb) != ("CASCADE", "DELETE"):
+                    raise self._conflict("REFERENCE", rule)
+                if orphans:
+                    self.transaction.lock_table(child, "IX", keep=True)
+                    for row in orphans:
+                        self.transaction.lock_row(row, exclusive=True)
+                    TableWriter(self.session, child, "DELETE").change(
+                        [(row, None) for row in orphans if row.values])
+
+
+def references_to(table: Table) -> list[tuple[Table, Rule]]:
+    return [(child, rule) for child in table.database.tables() for rule in child.rules
+            if rule.parent_id == table.id]

@@ -1,0 +1,1 @@
+"""Rows on pages. Every change made here is logged and can be undone."""

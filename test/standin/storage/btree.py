@@ -1,0 +1,209 @@
+"""Rows in key order. Only the leaf level exists; a list of its pages stands for the rest."""
+import struct
+from bisect import bisect_left, bisect_right
+from typing import Any, Iterator, Optional
+
+from ..log.records import Context, Journal, Op
+from ..log.splices import TAG_BYTES, minimal_splices, whole_row
+from ..values.types import HIGHEST
+from .layout import GHOST, HAS_TAG
+from .pages import NO_SLOT, PAGE_ROOM, ROW_TAIL, Page, Unit, row_id
+
+Key = tuple[Any, ...]
+EVERYTHING: tuple[Key, Key] = ((), (HIGHEST,))
+
+
+class Cell:
+    __slots__ = ("key", "image", "row", "ghost", "aborted_image")
+
+    def __init__(self, key: Key, image: bytes, row: Any) -> None:
+        self.key, self.image, self.row, self.ghost = key, image, row, False
+        self.aborted_image: Optional[bytes] = None      # what accelerated recovery left behind
+
+    @property
+    def on_page(self) -> bytes:
+        if self.aborted_image:
+            return self.aborted_image
+        return bytes([self.image[0] | GHOST]) + self.image[1:] if self.ghost else self.image
+
+
+class Leaf(Page):
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.keys: list[Key] = []
+        self.cells: list[Cell] = []
+
+    def images(self) -> list[Optional[bytes]]:
+        return [cell.on_page for cell in self.cells]
+
+
+class Tree:
+    """The ordering alone, with nothing logged."""
+    LEAF_CELLS = 256
+
+    def __init__(self) -> None:
+        self.leaves: list[Leaf] = [Leaf(0)]
+        self._lows: list[Key] = [()]
+        self._moves = 0     # tells a scan that it has lost its place
+
+    def locate(self, key: Key) -> tuple[Leaf, int]:
+        leaf = self.leaves[bisect_right(self._lows, key) - 1]
+        return leaf, bisect_left(leaf.keys, key)
+
+    def find(self, key: Key) -> Optional[Cell]:
+        leaf, slot = self.locate(key)
+        return leaf.cells[slot] if slot < len(leaf.keys) and leaf.keys[slot] == key else None
+
+    def scan(self, low: Key, high: Key) -> Iterator[Cell]:
+        """The cells with low <= key < high, ghosts included. The tree may change meanwhile."""
+        while True:
+            moves, index = self._moves, bisect_right(self._lows, low) - 1
+            slot = bisect_left(self.leaves[index].keys, low)
+            while moves == self._moves:
+                cells = self.leaves[index].cells
+                if slot < len(cells):
+                    cell, slot = cells[slot], slot + 1
+                    if not cell.key < high:
+                        return
+                    yield cell
+                elif index + 1 < len(self.leaves):
+                    index, slot = index + 1, 0
+                else:
+                    return
+            low = (*cell.key, HIGHEST)
+
+    def scan_backward(self, low: Key, high: Key) -> Iterator[Cell]:
+        while True:
+            index = bisect_right(self._lows, high) - 1
+            slot = bisect_left(self.leaves[index].keys, high)
+            while not slot and index:
+                index -= 1
+                slot = len(self.leaves[index].keys)
+            if not slot or self.leaves[index].keys[slot - 1] < low:
+                return
+            high = self.leaves[index].keys[slot - 1]
+            yield self.leaves[index].cells[slot - 1]
+
+    def _place(self, leaf: Leaf, slot: int, cell: Cell) -> None:
+        leaf.keys.insert(slot, cell.key)
+        leaf.cells.insert(slot, cell)
+        leaf.used += len(cell.image) + 2
+        self._moves += 1
+
+    def _divide(self, leaf: Leaf, slot: int, low: Key, right: Leaf) -> None:
+        right.keys, right.cells = leaf.keys[slot:], leaf.cells[slot:]
+        del leaf.keys[slot:], leaf.cells[slot:]
+        right.used = sum(len(cell.image) + 2 for cell in right.cells)
+        leaf.used -= right.used
+        index = bisect_right(self._lows, low)
+        self.leaves.insert(index, right)
+        self._lows.insert(index, low)
+        self._moves += 1
+
+    def add(self, cell: Cell) -> None:
+        leaf, slot = self.locate(cell.key)
+        self._place(leaf, slot, cell)
+        if len(leaf.cells) > self.LEAF_CELLS:
+            half = self.LEAF_CELLS // 2
+            self._divide(leaf, half, leaf.keys[half], Leaf(0))
+
+    def expunge(self, cell: Cell) -> None:
+        leaf, slot = self.locate(cell.key)
+        del leaf.keys[slot], leaf.cells[slot]
+        leaf.used -= len(cell.image) + 2
+        self._moves += 1
+        index = bisect_right(self._lows, cell.key) - 1
+        if index and not leaf.cells:
+            del self.leaves[index], self._lows[index]
+
+
+class LoggedTree(Tree):
+    """A clustered or nonclustered index."""
+
+    def __init__(self, unit: Unit, context: int) -> None:
+        super().__init__()
+        self.unit, self.context = unit, context
+
+    def _make_room(self, journal: Journal, key: Key, growth: int) -> tuple[Leaf, int]:
+        if not self.leaves[0].number:
+            with journal.system("Allocate Root") as system:
+                self.leaves[0].number = next(self.unit.space.page_numbers)
+                self.unit.allocate(system, self.context, self.leaves[0])
+        while True:
+            leaf, slot = self.locate(key)
+            if leaf.used + growth <= PAGE_ROOM or leaf.keys in ([], [key]):
+                return leaf, slot
+            if slot == len(leaf.keys) and (leaf is self.leaves[-1] or slot == 1):
+                self._split(journal, leaf, slot, key)
+            else:
+                half = len(leaf.keys) // 2
+                self._split(journal, leaf, half, leaf.keys[half])
+
+    def _split(self, journal: Journal, leaf: Leaf, slot: int, low: Key) -> None:
+        unit, right = self.unit, Leaf(next(self.unit.space.page_numbers))
+        self._divide(leaf, slot, low, right)
+        with journal.system("SplitPage") as system:
+            unit.write(system, Op.INSYSXACT, self.context, leaf, NO_SLOT, b"\0\xff", [b""])
+            unit.allocate(system, self.context, right)
+            if right.cells:
+                unit.write(system, Op.INSERT_ROWS, self.context, right, 0, ROW_TAIL.pack(0, 0, 0),
+                           [*(cell.on_page for cell in right.cells), b"", b""])
+                unit.write(system, Op.DELETE_SPLIT, self.context, leaf, slot,
+                           row_id(right, len(right.cells)) + struct.pack("<I", right.used), [])
+
+    def _set(self, journal: Journal, leaf: Leaf, cell: Cell, image: bytes, ghost: bool) -> None:
+        cell.aborted_image = cell.on_page if journal.leaves_aborted_bytes else None
+        leaf.used += len(image) - len(cell.image)
+        cell.image, cell.ghost = image, ghost
+
+    def insert(self, journal: Journal, key: Key, image: bytes, row: Any, locks: bytes,
+               key_row: bytes = b"") -> Cell:
+        """If the key is present, it is a ghost's."""
+        cell = self.find(key)
+        leaf, slot = self._make_room(journal, key, len(image) - (len(cell.image) if cell else -2))
+        journal.undoable(self.delete, journal, key, b"")
+        if cell and journal.accelerated and self.context == Context.CLUSTERED:
+            self.unit.log_update(journal, self.context, leaf, slot, cell.on_page, image,
+                                 minimal_splices(cell.on_page, image), key_row, locks)
+        else:
+            self.unit.log_insert(journal, self.context, leaf, slot, image, locks, bool(cell))
+        if cell:
+            self._set(journal, leaf, cell, image, ghost=False)
+            cell.row = row
+        else:
+            cell = Cell(key, image, row)
+            self._place(leaf, slot, cell)
+        return cell
+
+    def delete(self, journal: Journal, key: Key, locks: bytes) -> None:
+        leaf, slot = self.locate(key)
+        cell = leaf.cells[slot]
+        journal.undoable(self.insert, journal, key, cell.image, cell.row, b"")
+        self.unit.log_delete(journal, Context.MARK_AS_GHOST, leaf, slot, cell.image, locks)
+        self._set(journal, leaf, cell, cell.image, ghost=True)
+        self.unit.space.ghosts.append((self, cell))
+
+    def update(self, journal: Journal, cell: Cell, image: bytes, key_row: bytes, locks: bytes,
+               whole: bool = False) -> None:
+        leaf, slot = self._make_room(journal, cell.key, len(image) - len(cell.image))
+        journal.undoable(self.update, journal, cell, cell.image, b"", b"")
+        splices = (whole_row if whole else minimal_splices)(cell.on_page, image)
+        self.unit.log_update(journal, self.context, leaf, slot, cell.on_page, image, splices,
+                             key_row, locks)
+        self._set(journal, leaf, cell, image, ghost=False)
+
+    def expunge(self, cell: Cell) -> None:
+        self.unit.write_alone(Op.EXPUNGE_ROWS, self.context, *self.locate(cell.key),
+                              ROW_TAIL.pack(0, 0, 0), [])
+        super().expunge(cell)
+
+    def remove_version_info(self) -> None:
+        """Zeroes the version tags of pages that no transaction is changing."""
+        for leaf in self.leaves:
+            tagged = [cell for cell in leaf.cells
+                      if cell.image[0] & HAS_TAG and any(cell.image[-TAG_BYTES:])]
+            if tagged and not any(cell.row.owner for cell in leaf.cells):
+                self.unit.write_alone(Op.REMOVE_VERSION_INFO, Context.VERSION_INFO, leaf, NO_SLOT,
+                                      b"", None)
+                for cell in tagged:
+                    cell.image = cell.image[:-TAG_BYTES] + bytes(TAG_BYTES)

@@ -1,0 +1,129 @@
+"""Rows that are addressed by page and slot: those of heaps, and fragments of off-row values."""
+from typing import Optional
+
+from ..log.records import Context, Journal
+from ..log.splices import Splice, minimal_splices, whole_row
+from .layout import STUB, as_forwarded
+from .pages import PAGE_ROOM, Page, Unit, row_id
+
+PAGES_TRIED = 8
+
+
+class SlottedPage(Page):
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.slots: list[Optional[bytes]] = []
+        self.reserved: set[int] = set()     # vacated by a transaction that may yet roll back
+        self.aborted_images: dict[int, bytes] = {}
+
+    def images(self) -> list[Optional[bytes]]:
+        return self.slots
+
+    def vacant_slot(self) -> int:
+        if None in self.slots:
+            for slot, image in enumerate(self.slots):
+                if image is None and slot not in self.reserved:
+                    return slot
+        return len(self.slots)
+
+    def put(self, slot: int, image: Optional[bytes]) -> None:
+        if slot == len(self.slots):
+            self.slots.append(None)
+            self.used += 2
+        self.used += len(image or b"") - len(self.slots[slot] or b"")
+        self.slots[slot] = image
+
+
+Place = tuple[SlottedPage, int]
+
+
+class SlottedPages:
+    def __init__(self, unit: Unit, context: int) -> None:
+        self.unit, self.context = unit, context
+        self.pages: list[SlottedPage] = []
+        self.with_room: dict[SlottedPage, None] = {}
+
+    def choose(self, journal: Journal, length: int) -> Place:
+        for page in list(self.with_room)[-PAGES_TRIED:][::-1]:
+            if page.used + length + 2 <= PAGE_ROOM:
+                return page, page.vacant_slot()
+            del self.with_room[page]
+        page = SlottedPage(next(self.unit.space.page_numbers))
+        with journal.system("AllocHeapPageSimpleXactDML") as system:
+            self.unit.allocate(system, self.context, page)
+        self.pages.append(page)
+        self.with_room[page] = None
+        return page, 0
+
+    def insert(self, journal: Journal, place: Place, image: bytes, locks: bytes) -> None:
+        page, slot = place
+        journal.undoable(self.delete, journal, place, b"")
+        self.unit.log_insert(journal, self.context, page, slot, image, locks)
+        page.put(slot, image)
+
+    def delete(self, journal: Journal, place: Place, locks: bytes) -> None:
+        page, slot = place
+        image = page.slots[slot] or b""
+        journal.undoable(self.insert, journal, place, image, b"")
+        self.unit.log_delete(journal, self.context, page, slot, image, locks)
+        page.put(slot, None)
+        page.aborted_images.pop(slot, None)
+        page.reserved.add(slot)
+        journal.on_end.append(lambda: self._release(place))
+
+    def _release(self, place: Place) -> None:
+        place[0].reserved.discard(place[1])
+        self.with_room[place[0]] = None
+
+    def update(self, journal: Journal, place: Place, image: bytes, locks: bytes,
+               whole: bool = False, splice: Optional[Splice] = None) -> None:
+        page, slot = place
+        current = page.slots[slot] or b""
+        old = page.aborted_images.pop(slot, current)
+        reverse = splice and Splice(*splice[2:], *splice[:2])
+        journal.undoable(self.update, journal, place, current, b"", whole, reverse)
+        splices = [splice] if splice else (whole_row if whole else minimal_splices)(old, image)
+        self.unit.log_update(journal, self.context, page, slot, old, image, splices, b"", locks)
+        if journal.leaves_aborted_bytes and not splice:
+            page.aborted_images[slot] = old
+        page.put(slot, image)
+
+
+def _fits(place: Place, image: bytes) -> bool:
+    page, slot = place
+    growth = len(image) - len(page.slots[slot] or b"")
+    return growth <= 0 or page.used + growth <= PAGE_ROOM
+
+
+class Heap(SlottedPages):
+    """A row is known by its home. If it outgrows that page, a stub there points at its place."""
+
+    def __init__(self, unit: Unit) -> None:
+        super().__init__(unit, Context.HEAP)
+
+    def update_row(self, journal: Journal, home: Place, place: Place, old: bytes, new: bytes,
+                   locks: bytes, whole: bool) -> Place:
+        """Returns where the row now lies."""
+        if place == home and _fits(home, new):
+            self.update(journal, home, new, locks, whole)
+            return home
+        forwarded = as_forwarded(new, row_id(*home))
+        if place != home and _fits(place, forwarded):
+            self.update(journal, place, forwarded, locks, whole)
+            return place
+        if _fits(home, new):
+            target = home
+            self.update(journal, home, new, locks, whole=True)
+        else:
+            target = self.choose(journal, len(forwarded))
+            self.insert(journal, target, as_forwarded(old, row_id(*home)), locks)
+            self.update(journal, target, forwarded, locks, whole=True)
+            self.update(journal, home, bytes([STUB]) + row_id(*target), locks, whole=True)
+        if place != home:
+            self.delete(journal, place, locks)
+        return target
+
+    def delete_row(self, journal: Journal, home: Place, place: Place, locks: bytes) -> None:
+        if place != home:
+            self.delete(journal, place, locks)
+        self.delete(journal, home, locks)

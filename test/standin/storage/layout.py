@@ -1,0 +1,175 @@
+"""Where each column lies in a row, and the building of row images."""
+import struct
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any, Iterable, Optional, Sequence
+
+from ..log.records import garbage
+from ..values.stored import encoder
+from ..values.types import INT, SqlType, Variant
+
+HAS_BITMAP, HAS_VARIABLE, HAS_TAG = 0x10, 0x20, 0x40
+FORWARDED, STUB, INDEX_ROW, FRAGMENT, GHOST = (kind << 1 for kind in (1, 2, 3, 4, 6))
+UNIQUIFIER = 0          # its position among a row's values, and its column id
+FIRST_DROPPED_ID = 0x4000001
+
+
+class Pointer(bytes):
+    """A variable column that is not a plain value; its end offset is marked."""
+
+
+@dataclass(frozen=True)
+class Physical:
+    """A stored column."""
+    column_id: int
+    position: int                       # among the values that the layout is given
+    type: SqlType
+    nullable: bool
+    key_ordinal: int = 0
+    sparse: bool = False
+    default: Optional[Variant] = None   # for rows that are older than the column
+    physical_id: int = 0
+    offset: int = 0                     # -k is variable column k
+    null_bit: int = 0
+    bit: int = 0
+
+    @property
+    def dropped(self) -> bool:
+        return self.column_id >= FIRST_DROPPED_ID
+
+    @property
+    def is_uniquifier(self) -> bool:
+        return self.column_id == UNIQUIFIER
+
+
+def uniquifier(key_ordinal: int) -> Physical:
+    return Physical(UNIQUIFIER, UNIQUIFIER, INT, False, key_ordinal)
+
+
+def _uniquifier_bytes(number: int) -> bytes:
+    return struct.pack("<i", number) if number else b""
+
+
+def join_row(front: bytes | bytearray, parts: Sequence[bytes]) -> bytes:
+    """A row from everything up to its null bitmap, and its variable columns."""
+    if not parts:
+        return bytes(front)
+    end, ends = len(front) + 2 + 2 * len(parts), []
+    for part in parts:
+        end += len(part)
+        ends.append(end | 0x8000 if type(part) is Pointer else end)
+    return b"".join((bytes([front[0] | HAS_VARIABLE]), front[1:],
+                     struct.pack(f"<{len(parts) + 1}H", len(parts), *ends), *parts))
+
+
+def fixed_end(image: bytes) -> int:
+    return image[2] | image[3] << 8
+
+
+def column_count(image: bytes) -> int:
+    return int(struct.unpack_from("<H", image, fixed_end(image))[0])
+
+
+def as_forwarded(image: bytes, home: bytes) -> bytes:
+    at = front_end = fixed_end(image) + 2 + (column_count(image) + 7) // 8
+    parts: list[bytes] = []
+    if image[0] & HAS_VARIABLE:
+        count, = struct.unpack_from("<H", image, at)
+        ends = struct.unpack_from(f"<{count}H", image, at + 2)
+        at += 2 + 2 * count
+        for end in ends:
+            parts.append((Pointer if end & 0x8000 else bytes)(image[at:end & 0x7FFF]))
+            at = end & 0x7FFF
+    return join_row(bytes([image[0] | FORWARDED]) + image[1:front_end],
+                    [*parts, Pointer(b"\x00\x04" + home)]) + image[at:]
+
+
+class Layout:
+    """Immutable. Columns are placed in the order given, so adding one moves no other."""
+
+    def __init__(self, columns: Iterable[Physical], index_row: bool = False) -> None:
+        self.index_row = index_row
+        self.columns: list[Physical] = []
+        self._fixed_ends = [1 if index_row else 4]      # by column count
+        variables, bit_byte, bits = 0, 0, 8
+        for column in columns:
+            end, bit = self._fixed_ends[-1], 0
+            if column.sparse:
+                self.columns.append(replace(column, physical_id=len(self.columns) + 1))
+                continue
+            if column.type.is_variable or column.is_uniquifier:
+                variables += 1
+                offset = -variables
+            elif column.type.name != "bit":
+                offset, end = end, end + column.type.max_bytes
+            else:
+                if bits == 8:
+                    bit_byte, bits, end = end, 0, end + 1
+                offset, bit, bits = bit_byte, bits, bits + 1
+            self.columns.append(replace(column, physical_id=len(self.columns) + 1, offset=offset,
+                                        null_bit=len(self._fixed_ends), bit=bit))
+            self._fixed_ends.append(end)
+        self.count = len(self._fixed_ends) - 1
+        self.fixed_end = self._fixed_ends[-1]
+        self.variable = [c for c in self.columns if c.offset < 0]
+        self._sparse = [c for c in self.columns if c.sparse and not c.dropped]
+        self._encoders = [_uniquifier_bytes if c.is_uniquifier else encoder(c.type)
+                          for c in self.variable]
+        self._cells = [(c.position, c.offset, 1 << c.bit if c.type.name == "bit" else 0,
+                        encoder(c.type)) for c in self.columns if not c.sparse]
+
+    def changed(self, column_id: int, /, **changes: Any) -> "Layout":
+        return Layout(replace(c, **changes) if c.column_id == column_id else c
+                      for c in self.columns)
+
+    def without(self, column_id: int) -> "Layout":
+        return self.changed(column_id,
+                            column_id=FIRST_DROPPED_ID + sum(c.dropped for c in self.columns))
+
+    def variable_parts(self, values: Sequence[Any], pointers: dict[int, Pointer]) -> list[bytes]:
+        return [pointers.get(c.position)
+                or (b"" if values[c.position] is None else encode(values[c.position]))
+                for c, encode in zip(self.variable, self._encoders)]
+
+    def _sparse_vector(self, values: Sequence[Any]) -> list[bytes]:
+        present = [c for c in self._sparse if values[c.position] is not None]
+        data = [encoder(c.type)(values[c.position]) for c in present]
+        ends = list(accumulate(map(len, data), initial=4 + 4 * len(present)))[1:]
+        return [Pointer(struct.pack(f"<{2 + 2 * len(present)}H", 5, len(present),
+                                    *(c.physical_id for c in present), *ends) + b"".join(data))]
+
+    def image(self, values: Sequence[Any], parts: Optional[list[bytes]] = None, tag: bytes = b"",
+              old: Optional[bytes] = None, count: int = 0) -> bytes:
+        """Bytes that hold no value are garbage, or stay as they were in `old`."""
+        count = count or self.count
+        end, bitmap_size = self._fixed_ends[count], (count + 7) // 8
+        front = bytearray(garbage(end))
+        spare = 0 if self.index_row else garbage(1)[0]
+        if old:
+            old_end = fixed_end(old)
+            front[:old_end] = old[:old_end]
+            spare = old[old_end + 1 + (column_count(old) + 7) // 8]
+        nulls = spare << 8 * (bitmap_size - 1) >> count << count
+        for index, (position, offset, mask, encode) in enumerate(self._cells[:count]):
+            value = values[position]
+            if value is None:
+                nulls |= 1 << index
+            elif mask:
+                front[offset] = front[offset] | mask if value else front[offset] & ~mask
+            elif offset > 0:
+                data = encode(value)
+                front[offset:offset + len(data)] = data
+        if self.index_row:
+            front[0] = HAS_BITMAP | INDEX_ROW
+        else:
+            struct.pack_into("<HH", front, 0, HAS_BITMAP | HAS_TAG * bool(tag), end)
+        front += count.to_bytes(2, "little") + nulls.to_bytes(bitmap_size, "little")
+        if parts is None:
+            parts = self.variable_parts(values, {})
+        if count < self.count:
+            parts = parts[:sum(c.null_bit <= count for c in self.variable)]
+        if self._sparse:
+            parts = parts + self._sparse_vector(values)
+        while parts and not parts[-1]:
+            parts = parts[:-1]
+        return join_row(front, parts) + tag

@@ -1,0 +1,1 @@
+"""The network side: TDS 7.4 inside TLS."""

@@ -1,0 +1,1 @@
+"""Types, collations, and the conversions and byte forms of values."""
