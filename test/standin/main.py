@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 
+from .catalog import databases, dynamic, objects, storage     # noqa: F401 (they enter their views)
 from .engine.instance import Instance
 from .errors import SqlError
 from .settings import Settings

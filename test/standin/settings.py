@@ -14,6 +14,7 @@ class Release(NamedTuple):
     header_fields: int
 
 
+SERVER_NAME = "standin"
 RELEASES = {
     "2016 SP1": Release(2016, "13.0.4001.0", "SP1", 852, 46),
     "2016": Release(2016, "13.0.5026.0", "SP2", 852, 46),

@@ -53,7 +53,9 @@ def _encoder(type: SqlType) -> Callable[[Any], bytes]:
 
 def _variant(variant: Variant) -> bytes:
     type = variant.type
-    details = stored.variant_details(type, type.collation.wire)
+    details = stored.variant_details(type, b"")
+    if type.family == "string":
+        details = type.collation.wire + details
     data = bytes([type.system_id, len(details)]) + details + _encoder(type)(variant.value)
     return struct.pack("<I", len(data)) + data
 

@@ -6,6 +6,7 @@ from ..engine.database import Database
 from ..engine.instance import Latch
 from ..engine.session import DEFAULT_TEXT_SIZE, ResultColumn, Session, Variable
 from ..errors import Cancelled, Disconnected, SqlError
+from ..settings import SERVER_NAME
 from .channel import ATTENTION, Channel
 from .columns import Wire, describe, long_text, short_text
 
@@ -13,7 +14,6 @@ DONE, DONE_PROCEDURE, DONE_IN_PROCEDURE = 0xFD, 0xFE, 0xFF
 MORE, FAILED, COUNTED, ATTENDED = 0x01, 0x02, 0x10, 0x20
 ERROR, INFO, LOGIN_ACK, ENVIRONMENT = 0xAA, 0xAB, 0xAD, 0xE3
 TRANSACTION_EVENTS = {"BEGIN": 8, "COMMIT": 9, "ROLLBACK": 10}
-SERVER_NAME = "standin"
 BUFFERED_BYTES = 32768
 
 

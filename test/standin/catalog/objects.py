@@ -1,0 +1,257 @@
+"""Views of schemas, objects, columns, types, indexes and constraints."""
+from typing import Any, Iterator
+
+from ..engine.database import SYS, Database
+from ..engine.schema import Column, Index, Policy, SchemaObject, Table
+from ..engine.security import holds, securables_of
+from ..engine.session import SYSNAME_TYPE, Session
+from ..sql.statements import Formula
+from ..values.types import KINDS, SIZED, SqlType, Variant, make_type
+from .registry import Rows, view, visible, visible_tables
+
+KIND_NAMES = {"U": "USER_TABLE", "V": "VIEW", "IF": "SQL_INLINE_TABLE_VALUED_FUNCTION",
+              "SP": "SECURITY_POLICY", "PK": "PRIMARY_KEY_CONSTRAINT", "UQ": "UNIQUE_CONSTRAINT",
+              "D": "DEFAULT_CONSTRAINT", "C": "CHECK_CONSTRAINT", "F": "FOREIGN_KEY_CONSTRAINT"}
+OBJECT = """name:sysname object_id:int principal_id:int schema_id:int parent_object_id:int=0
+    type:char(2) type_desc:nvarchar(60) create_date:datetime modify_date:datetime
+    is_ms_shipped:bit=0 is_published:bit=0 is_schema_published:bit=0 """
+TYPE = "system_type_id:tinyint user_type_id:int max_length:smallint precision:tinyint " \
+       "scale:tinyint collation_name:sysname is_nullable:bit "
+COLUMN = "object_id:int name:sysname column_id:int " + TYPE + """is_ansi_padded:bit
+    is_rowguidcol:bit is_identity:bit is_computed:bit is_filestream:bit=0 is_replicated:bit=0
+    is_non_sql_subscribed:bit=0 is_merge_published:bit=0 is_dts_replicated:bit=0
+    is_xml_document:bit=0 xml_collection_id:int=0 default_object_id:int rule_object_id:int=0
+    is_sparse:bit is_column_set:bit=0 generated_always_type:tinyint=0
+    generated_always_type_desc:nvarchar(60)=NOT_APPLICABLE encryption_type:int
+    encryption_type_desc:nvarchar(64) encryption_algorithm_name:sysname
+    column_encryption_key_id:int column_encryption_key_database_name:sysname is_hidden:bit=0
+    is_masked:bit graph_type:int@2017 graph_type_desc:nvarchar(60)@2017 """
+Row = dict[str, Any]
+
+
+def _object(item: SchemaObject, **more: Any) -> Row:
+    row = {"name": item.name, "object_id": item.id, "schema_id": item.schema.id, "type": item.kind,
+           "create_date": item.created, "modify_date": item.modified, **more}
+    return {**row, "type_desc": KIND_NAMES[str(row["type"])]}
+
+
+def _part(table: Table, object_id: int, name: str | None, kind: str, **more: Any) -> Row:
+    return _object(table, name=name, object_id=object_id, type=kind, parent_object_id=table.id,
+                   **more)
+
+
+def _definition(session: Session, table: Table, formula: Formula | None) -> str | None:
+    allowed = holds(session.login, table.database, "VIEW DEFINITION", *securables_of(table))
+    return f"({formula.text})" if formula and allowed else None
+
+
+@view("schemas", "name:sysname schema_id:int principal_id:int")
+def _schemas(session: Session, database: Database) -> Rows:
+    return ({"name": s.name, "schema_id": s.id, "principal_id": s.id if s.id <= SYS.id else 1}
+            for s in database.schemas.values())
+
+
+@view("objects", OBJECT)
+def _objects(session: Session, database: Database) -> Rows:
+    for item in visible(session, database):
+        yield _object(item)
+        if isinstance(item, Table):
+            yield from (_part(item, *constraint) for constraint in item.constraints())
+
+
+@view("tables", OBJECT + """lob_data_space_id:int filestream_data_space_id:int
+    max_column_id_used:int lock_on_bulk_load:bit=0 uses_ansi_nulls:bit=1 is_replicated:bit
+    has_replication_filter:bit=0 is_merge_published:bit=0 is_sync_tran_subscribed:bit=0
+    has_unchecked_assembly_data:bit=0 text_in_row_limit:int=0 large_value_types_out_of_row:bit=0
+    is_tracked_by_cdc:bit lock_escalation:tinyint=0 lock_escalation_desc:nvarchar(60)=TABLE
+    is_filetable:bit=0 is_memory_optimized:bit=0 durability:tinyint=0
+    durability_desc:nvarchar(60)=SCHEMA_AND_DATA temporal_type:tinyint=0
+    temporal_type_desc:nvarchar(60)=NON_TEMPORAL_TABLE history_table_id:int
+    is_remote_data_archive_enabled:bit=0 is_external:bit=0 history_retention_period:int@2017
+    is_node:bit=0@2017 is_edge:bit=0@2017 ledger_type:tinyint=0@2022
+    ledger_type_desc:nvarchar(60)=NON_LEDGER_TABLE@2022 ledger_view_id:int@2022
+    is_dropped_ledger_table:bit=0@2022""")
+def _tables(session: Session, database: Database) -> Rows:
+    return (_object(table, lob_data_space_id=int(2 in table.data.base.units),
+                    max_column_id_used=table.last_column_id, is_replicated=table.marked_for_cdc,
+                    is_tracked_by_cdc=table.marked_for_cdc)
+            for table in visible_tables(session, database))
+
+
+@view("views", OBJECT + "is_replicated:bit=0 with_check_option:bit=0")
+def _views(session: Session, database: Database) -> Rows:
+    return (_object(item) for item in visible(session, database) if item.kind == "V")
+
+
+def type_facts(type: SqlType) -> Row:
+    return {"system_type_id": type.system_id, "user_type_id": type.user_id,
+            "max_length": type.max_bytes, "precision": type.precision, "scale": type.scale,
+            "collation_name": type.collation.name if type.family == "string" else None}
+
+
+def _columns(session: Session, database: Database) -> Iterator[tuple[Table, Column, Row]]:
+    for table in visible_tables(session, database):
+        defaults = {rule.columns[0]: rule.object_id for rule in table.rules if rule.kind == "D"}
+        for column in table.columns:
+            row = {"object_id": table.id, "name": column.name, "column_id": column.id,
+                   **type_facts(column.type), "user_type_id": column.user_type_id,
+                   "is_nullable": column.nullable, "is_identity": bool(column.identity),
+                   "is_computed": bool(column.computed), "is_masked": bool(column.mask),
+                   "default_object_id": defaults.get(column.id, 0),
+                   **{"is_" + flag.lower(): flag in column.flags
+                      for flag in ("ANSI_PADDED", "ROWGUIDCOL", "SPARSE", "PERSISTED")}}
+            if column.type.name == "vector":
+                row.update(vector_dimensions=column.type.length, vector_base_type=0,
+                           vector_base_type_desc="float32")
+            yield table, column, row
+
+
+@view("columns", COLUMN + """is_data_deletion_filter_column:bit=0@2022
+    ledger_view_column_type:int@2022 ledger_view_column_type_desc:nvarchar(60)@2022
+    is_dropped_ledger_column:bit=0@2022 vector_dimensions:int@2025 vector_base_type:tinyint@2025
+    vector_base_type_desc:nvarchar(10)@2025""")
+def _all_columns(session: Session, database: Database) -> Rows:
+    return (row for _, _, row in _columns(session, database))
+
+
+@view("computed_columns", COLUMN + """definition:nvarchar(max) uses_database_collation:bit=1
+    is_persisted:bit""")
+def _computed_columns(session: Session, database: Database) -> Rows:
+    return ({**row, "definition": _definition(session, table, column.computed)}
+            for table, column, row in _columns(session, database) if column.computed)
+
+
+@view("identity_columns", COLUMN + """seed_value:sql_variant increment_value:sql_variant
+    last_value:sql_variant is_not_for_replication:bit=0""")
+def _identity_columns(session: Session, database: Database) -> Rows:
+    for table, column, row in _columns(session, database):
+        if column.identity:
+            as_variant = session.converter(make_type("decimal", [38]), column.type)
+            numbers = zip(("seed_value", "increment_value", "last_value"),
+                          (*column.identity, table.last_identity))
+            yield {**row, **{name: Variant(column.type, as_variant(number))
+                             for name, number in numbers if number is not None}}
+
+
+@view("masked_columns", COLUMN + "masking_function:nvarchar(4000)")
+def _masked_columns(session: Session, database: Database) -> Rows:
+    return ({**row, "masking_function": column.mask}
+            for _, column, row in _columns(session, database) if column.mask)
+
+
+def builtin_types(session: Session) -> list[SqlType]:
+    """Each with its largest size, as sys.types lists it."""
+    def largest(name: str) -> list[int]:
+        if name in SIZED:
+            return [4000 if name[0] == "n" else 8000]
+        return {"decimal": [38, 38], "numeric": [38, 38], "vector": [1998]}.get(name, [])
+
+    absent = ("null",) if session.settings.release.year >= 2025 else ("null", "json", "vector")
+    return [make_type(name, largest(name), session.database.collation)
+            for name in KINDS if name not in absent]
+
+
+@view("types", "name:sysname schema_id:int principal_id:int " + TYPE + """is_user_defined:bit
+    is_assembly_type:bit default_object_id:int=0 rule_object_id:int=0 is_table_type:bit=0""")
+def _types(session: Session, database: Database) -> Rows:
+    for type in builtin_types(session):
+        yield {"name": type.name, "schema_id": SYS.id, **type_facts(type), "is_user_defined": 0,
+               "is_nullable": type.name != "timestamp", "is_assembly_type": type.family == "clr"}
+    for alias in (SYSNAME_TYPE, *database.types.values()):
+        # A user's type is an object too: a permission on a table that uses it does not show it.
+        if alias is SYSNAME_TYPE or holds(session.login, database, "VIEW DEFINITION",
+                                          ("SCHEMA", alias.schema.id)):
+            yield {"name": alias.name, "schema_id": alias.schema.id, **type_facts(alias.base),
+                   "user_type_id": alias.id, "is_nullable": alias.nullable, "is_assembly_type": 0,
+                   "is_user_defined": alias is not SYSNAME_TYPE}
+
+
+def indexes(session: Session, database: Database) -> Iterator[tuple[Table, Index]]:
+    return ((table, index) for table in visible_tables(session, database)
+            for index in table.indexes)
+
+
+@view("indexes", """object_id:int name:sysname index_id:int type:tinyint type_desc:nvarchar(60)
+    is_unique:bit data_space_id:int=1 ignore_dup_key:bit=0 is_primary_key:bit
+    is_unique_constraint:bit fill_factor:tinyint=0 is_padded:bit=0 is_disabled:bit
+    is_hypothetical:bit=0 allow_row_locks:bit=1 allow_page_locks:bit=1 has_filter:bit
+    filter_definition:nvarchar(max) compression_delay:int suppress_dup_key_messages:bit=0@2017
+    auto_created:bit=0@2017 optimize_for_sequential_key:bit=0@2019""")
+def _indexes(session: Session, database: Database) -> Rows:
+    return ({"object_id": table.id, "name": index.name, "index_id": index.id,
+             "type": min(index.id, 2), "is_unique": index.unique, "is_disabled": index.disabled,
+             "type_desc": ("HEAP", "CLUSTERED", "NONCLUSTERED")[min(index.id, 2)],
+             "is_primary_key": index.constraint == "PK", "has_filter": bool(index.filter),
+             "is_unique_constraint": index.constraint == "UQ",
+             "filter_definition": _definition(session, table, index.filter)}
+            for table, index in indexes(session, database))
+
+
+@view("index_columns", """object_id:int index_id:int index_column_id:int column_id:int
+    key_ordinal:tinyint partition_ordinal:tinyint=0 is_descending_key:bit is_included_column:bit
+    column_store_order_ordinal:tinyint=0@2022""")
+def _index_columns(session: Session, database: Database) -> Rows:
+    for table, index in indexes(session, database):
+        ids = index.key_ids + index.included
+        for place, id in enumerate(sorted(ids) if index.id == 1 else ids, 1):
+            yield {"object_id": table.id, "index_id": index.id, "index_column_id": place,
+                   "column_id": id, "is_included_column": id in index.included,
+                   "key_ordinal": 0 if id in index.included else ids.index(id) + 1,
+                   "is_descending_key": (id, True) in index.keys}
+
+
+@view("key_constraints", OBJECT + "unique_index_id:int")
+def _key_constraints(session: Session, database: Database) -> Rows:
+    return (_part(table, index.object_id, index.name, index.constraint, unique_index_id=index.id)
+            for table, index in indexes(session, database) if index.constraint)
+
+
+def _rules(session: Session, database: Database, kind: str) -> Rows:
+    return (_part(table, rule.object_id, rule.name, kind, rule=rule,
+                  definition=_definition(session, table, rule.formula),
+                  parent_column_id=rule.columns[0] if rule.columns else 0,
+                  is_not_trusted=not rule.trusted, referenced_object_id=rule.parent_id,
+                  delete_referential_action=int(rule.on_delete == "CASCADE"),
+                  delete_referential_action_desc=rule.on_delete)
+            for table in visible_tables(session, database) for rule in table.rules
+            if rule.kind == kind)
+
+
+ENFORCEMENT = "is_disabled:bit=0 is_not_for_replication:bit=0 is_not_trusted:bit "
+view("default_constraints", OBJECT + "parent_column_id:int definition:nvarchar(max)")(
+    lambda session, database: _rules(session, database, "D"))
+view("check_constraints", OBJECT + ENFORCEMENT + "parent_column_id:int definition:nvarchar(max)")(
+    lambda session, database: _rules(session, database, "C"))
+view("foreign_keys", OBJECT + ENFORCEMENT + """referenced_object_id:int
+    delete_referential_action:tinyint delete_referential_action_desc:nvarchar(60)
+    update_referential_action:tinyint=0 update_referential_action_desc:nvarchar(60)=NO_ACTION""")(
+    lambda session, database: _rules(session, database, "F"))
+
+
+@view("foreign_key_columns", """constraint_object_id:int constraint_column_id:int
+    parent_object_id:int parent_column_id:int referenced_object_id:int referenced_column_id:int""")
+def _foreign_key_columns(session: Session, database: Database) -> Rows:
+    return ({**row, "constraint_object_id": row["object_id"], "constraint_column_id": place,
+             "parent_column_id": own, "referenced_column_id": other}
+            for row in _rules(session, database, "F") for place, (own, other)
+            in enumerate(zip(row["rule"].columns, row["rule"].parent_columns), 1))
+
+
+def _policies(session: Session, database: Database) -> list[Policy]:
+    return [item for item in visible(session, database) if isinstance(item, Policy)]
+
+
+@view("security_policies", OBJECT + """is_enabled:bit is_not_for_replication:bit=0
+    uses_database_collation:bit=1 is_schema_bound:bit=1""")
+def _security_policies(session: Session, database: Database) -> Rows:
+    return (_object(policy, is_enabled=policy.enabled) for policy in _policies(session, database))
+
+
+@view("security_predicates", """object_id:int security_predicate_id:int target_object_id:int
+    predicate_definition:nvarchar(max) predicate_type:int predicate_type_desc:nvarchar(60)
+    operation:int operation_desc:nvarchar(60)""")
+def _security_predicates(session: Session, database: Database) -> Rows:
+    return ({"object_id": policy.id, "security_predicate_id": number, "target_object_id": table_id,
+             "predicate_definition": f"({text})", "predicate_type": int(kind == "BLOCK"),
+             "predicate_type_desc": kind} for policy in _policies(session, database)
+            for number, (kind, text, table_id) in enumerate(policy.predicates, 1))
