@@ -13,6 +13,8 @@ FAULT_CODE(SOURCE_UNREACHABLE, "source-unreachable", "08006", PASSING,
 	"Check that the host is up and that the address and port in the foreign server are right.")
 FAULT_CODE(SOURCE_BUSY, "source-busy", "55P03", PASSING,
 	"None is needed unless it lasts: then look for a long transaction on the source.")
+FAULT_CODE(SOURCE_ERROR, "source-error", "HV000", PASSING,
+	"None is needed unless it lasts: then look the error's number up in SQL Server's documentation.")
 FAULT_CODE(FILE_UNREADABLE, "file-unreadable", "58030", PASSING,
 	"Check the path, and that the account of the process that reads it may do so.")
 FAULT_CODE(TARGET_UNAVAILABLE, "target-unavailable", "53000", PASSING,
@@ -20,6 +22,12 @@ FAULT_CODE(TARGET_UNAVAILABLE, "target-unavailable", "53000", PASSING,
 FAULT_CODE(NO_WORKER_SLOT, "no-worker-slot", "53400", PASSING,
 	"Raise max_worker_processes and restart PostgreSQL.")
 
+FAULT_CODE(LOGIN_FAILED, "login-failed", "28P01", SOURCE,
+	"Set the user mapping's options user and password to those of an enabled SQL Server login.")
+FAULT_CODE(CERTIFICATE_REJECTED, "certificate-rejected", "08001", SOURCE,
+	"Set the server option ca_file to the certificate's issuer and host to a name in it, or set encryption to 'prefer' to skip the check.")
+FAULT_CODE(POSTURE_CHANGED, "posture-changed", "55000", SOURCE,
+	"Undo the change on the source, then call sqlcapture.reload.")
 FAULT_CODE(BROKER_FINGERPRINT, "broker-fingerprint", "28000", SOURCE,
 	"Run sqlcapture-broker --show-credentials on the broker's host, and set the server option broker_fingerprint to what it prints.")
 FAULT_CODE(BROKER_TOKEN, "broker-token", "28P01", SOURCE,
@@ -49,6 +57,10 @@ FAULT_CODE(SOURCE_UNSUPPORTED, "source-unsupported", "0A000", SOURCE,
 FAULT_CODE(PIPELINE_FAILED, "pipeline-failed", "XX000", SOURCE,
 	"Remove the cause that the detail names, then call sqlcapture.start.")
 
+FAULT_CODE(PERMISSION_MISSING, "permission-missing", "42501", TABLE,
+	"Grant the permission on the source; sqlcapture.readiness gives the statement.")
+FAULT_CODE(OBJECT_MISSING, "object-missing", "42P01", TABLE,
+	"Check that the table and its columns exist on the source, and that the login may select from it.")
 FAULT_CODE(PAGE_DAMAGED, "page-damaged", "XX001", TABLE,
 	"Supply an intact copy of the data file, then call sqlcapture.reload.")
 FAULT_CODE(FILE_NOT_AT_REST, "file-not-at-rest", "55000", TABLE,

@@ -58,6 +58,10 @@ typedef struct SourceColumn
 	ColumnType type;
 	bool nullable;
 	int key_ordinal; /* in the row key, from 1; else 0 */
+
+	/* Only a live source sets these, and only its queries need them. */
+	bool key_descending;
+	const char *collation; /* of char and varchar */
 } SourceColumn;
 
 /* Names are in UTF-8 as format code makes them, and in the server's encoding from then on. */
@@ -71,7 +75,8 @@ typedef struct TableDef
 	int partition_count;
 	PartitionDef *partitions;
 
-	const char *refusal;  /* why the source cannot deliver it, as a clause after "it"; or NULL */
+	const char *refusal;	 /* why the source cannot deliver it, as a clause after "it"; or NULL */
+	const char *refusal_fix; /* T-SQL that lifts the refusal; or NULL */
 	const char *left_out; /* the names of computed columns that the source cannot give; or NULL */
 } TableDef;
 

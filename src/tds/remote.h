@@ -1,0 +1,106 @@
+/*
+ * remote.h
+ *		What a live server says about its database, its log and its tables.
+ *
+ * Results are in the current memory context, and names in the server's encoding.
+ */
+#ifndef SQLCAPTURE_TDS_REMOTE_H
+#define SQLCAPTURE_TDS_REMOTE_H
+
+#include "nodes/pg_list.h"
+
+#include "format/lsn.h"
+#include "format/table.h"
+#include "tds/connection.h"
+
+/* Major versions */
+#define SQL_SERVER_2016 13
+#define SQL_SERVER_2019 15
+#define SQL_SERVER_2022 16
+
+typedef struct RemoteDatabase
+{
+	char *version; /* such as "16.0.4135.4" */
+	int major_version;
+	int build;
+	char *edition;
+	bool hosted; /* an Azure service, whose files nobody can reach */
+
+	char *name;
+	char *login;
+	char *user;		/* the login's name inside the database */
+	char *identity; /* "database guid/recovery fork guid": a restore changes it */
+
+	char *recovery_model;	  /* FULL, BULK_LOGGED or SIMPLE */
+	char *delayed_durability; /* DISABLED, ALLOWED or FORCED */
+	bool has_backup_chain;	  /* without one, FULL recovery reuses the log as SIMPLE does */
+	bool encrypted;			  /* by TDE */
+	bool accelerated_recovery;
+	bool row_versioning;
+	bool sees_definitions; /* the login has VIEW DEFINITION on the whole database */
+
+	int log_file_count;
+	char *log_path;		   /* of the first log file, on the source's host */
+	List *extra_log_files; /* the logical names of the others */
+} RemoteDatabase;
+
+/* Needs no grant. */
+extern void remote_database(TdsConnection *connection, RemoteDatabase *database);
+
+/* The last record of the log, which may not be on disk yet. */
+extern Lsn remote_log_end(TdsConnection *connection);
+
+/* The lowest begin LSN of the database's open transactions, or NO_LSN. */
+extern Lsn remote_oldest_open_transaction(TdsConnection *connection);
+
+/* Whether log that is still in use was written under TDE, though TDE may be off by now. */
+extern bool remote_log_is_encrypted(TdsConnection *connection, const RemoteDatabase *database);
+
+/*
+ * A TableDef for each user table that the login can see, with columns, row key and refusal.
+ * Partitions come only with_layout, which takes a grant; until then left_out is a forecast.
+ */
+extern List *remote_describe(TdsConnection *connection, bool with_layout);
+
+/* Raises what remote_describe would if the login may not read layouts. */
+extern void remote_probe_layouts(TdsConnection *connection);
+
+/*
+ * Whether the table's name still means that object, with the same partitions and columns, and the
+ * login still sees every row and value.  If it does not, remote_access has the reason.
+ */
+extern bool remote_layout_holds(TdsConnection *connection, const TableDef *table);
+
+/* Something that stands between the login and a table's true rows. */
+typedef enum ObstacleKind
+{
+	OBSTACLE_NO_SELECT = 1,
+	OBSTACLE_NO_VIEW_DEFINITION = 2,
+	OBSTACLE_MASK = 3,
+	OBSTACLE_ROW_FILTER = 4
+} ObstacleKind;
+
+typedef struct Obstacle
+{
+	int32 object_id;
+	ObstacleKind kind;
+	char *name; /* of the masked column, or of the security policy, quoted for T-SQL */
+} Obstacle;
+
+/* Every Obstacle of every user table. */
+extern List *remote_access(TdsConnection *connection);
+
+/*
+ * A TableDef with no key or layout, and with its computed columns, for each table and view of a
+ * schema, or for the one of that name.  Names match under the database's collation.
+ */
+extern List *remote_relations(TdsConnection *connection, const char *schema, const char *name);
+
+/* [name], and [schema].[table] */
+extern char *tsql_name(const char *name);
+extern char *tsql_table_name(const TableDef *table);
+
+/* N'text' */
+extern char *tsql_string(const char *text);
+
+#endif

@@ -1,0 +1,71 @@
+/*
+ * scan.h
+ *		Reading a source table's rows, for foreign tables, loads and keyed reads alike.
+ */
+#ifndef SQLCAPTURE_TDS_SCAN_H
+#define SQLCAPTURE_TDS_SCAN_H
+
+#include "format/table.h"
+#include "tds/connection.h"
+
+#define SCAN_MAX_TUPLES 500
+
+/* A row must meet every condition that is set.  Values are in stored form. */
+typedef struct ScanSpec
+{
+	const TableDef *table;
+	const bool *wanted; /* by table->columns; NULL for all */
+	bool locking;		/* waits briefly for writers, then raises source-busy */
+	bool with_row_id;
+	bool with_text_roots;
+
+	/* Equal, under the source's collation, to one of the tuples.  Here NULL equals NULL. */
+	int match_count;
+	const int *match_columns; /* indexes into table->columns */
+	int tuple_count;
+	const SourceValue *tuples; /* tuple_count x match_count */
+
+	/* At one of these places, if there are any. */
+	int row_id_count;
+	const RowId *row_ids;
+
+	/* Row keys, as arrays by key_ordinal - 1, in the order of the key's index.  NULL is open. */
+	const SourceValue *after_key;
+	const SourceValue *through_key;
+	bool ordered;
+} ScanSpec;
+
+typedef struct RemoteRow
+{
+	/*
+	 * By table->columns, as a page holds them, but xml, json and vector are VALUE_RENDERED.  A
+	 * column that is not wanted is VALUE_NULL.
+	 */
+	SourceValue *values;
+	RowId row_id;
+	int text_root_count; /* of the row's text, ntext and image values that have a root */
+	RowId *text_roots;
+} RemoteRow;
+
+typedef struct RemoteScan RemoteScan;
+
+/* Lives in the current memory context.  Only spec->table must outlive this call. */
+extern RemoteScan *remote_scan_begin(TdsConnection *connection, const ScanSpec *spec);
+
+/* Valid until the next call.  NULL only once the whole result has ended without an error. */
+extern const RemoteRow *remote_scan_next(RemoteScan *scan);
+
+/* Stops the source's query if it is still running, and frees the scan. */
+extern void remote_scan_end(RemoteScan *scan);
+
+extern char *remote_scan_sql(const ScanSpec *spec);
+
+/*
+ * Fills key, in the current memory context, with the key of the rows-th row after after_key (from
+ * 1; NULL is the table's start).  False if there are fewer.  Writers do not block it, so the key
+ * serves as a boundary but may never be committed.
+ */
+extern bool remote_key_at(TdsConnection *connection, const TableDef *table,
+						  const SourceValue *after_key, int64 rows, SourceValue *key);
+
+#endif
