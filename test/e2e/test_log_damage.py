@@ -32,8 +32,7 @@ def impossible_record_count(data):
 
 def write_damaged(replay, block, damage):
     """Writes the rest of the log with one bad block. Returns the last LSN before that block."""
-    while replay.writer.pending[0] is not block:
-        replay.writer.write_block()
+    replay.writer.write_up_to(block)
     last_good_lsn = replay.writer.written_lsn
     replay.writer.write_block(damage(block.data))
     replay.writer.write_rest()

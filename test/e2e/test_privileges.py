@@ -40,7 +40,8 @@ def test_worker_stops_reading_local_files_once_the_right_is_revoked(database, db
     replay = replay_of("v904-library-bookcards", database=dba, local=True)
     database.execute("REVOKE pg_read_server_files FROM dba")
     database.execute("SELECT pg_terminate_backend(%s)", replay.pipeline.wait_for_worker())
-    assert "pg_read_server_files" in replay.pipeline.wait_for_halt().text
+    assert replay.pipeline.wait_for_halt().code == "path-not-allowed"
+    assert "pg_read_server_files" in replay.pipeline.problems()[0].fix
 
 
 def test_rows_are_written_as_the_owner_of_the_table(database, dba, replay_of):

@@ -118,6 +118,19 @@ def test_kills_lose_nothing_double_nothing_and_split_no_transaction(replay_of, f
     assert replay.pipeline.status().changes_applied == len(replay.changes)
 
 
+def test_transaction_that_is_open_at_a_kill_is_read_again(cluster, replay_of):
+    replay = replay_of("v904-trains")
+    uncommitted = sorted(lsn for _, lsn, commit, *_ in replay.changes
+                         if not replay.log.block_of(lsn).holds(commit))
+    assert uncommitted
+    for lsn in uncommitted:
+        replay.writer.write_through(lsn)
+        replay.catch_up()
+        cluster.kill_backend(replay.pipeline.wait_for_worker())
+    replay.finish()
+    assert replay.pipeline.status().changes_applied == len(replay.changes)
+
+
 def test_kill_in_the_middle_of_a_source_transaction(cluster, replay):
     """The worker is held between two rows of one transaction, and dies there."""
     database = replay.pipeline.database

@@ -112,8 +112,7 @@ def test_fault_of_one_target_leaves_the_rest_flowing(database, replay_of, sabota
 def test_row_deleted_behind_the_pipelines_back_is_noticed(database, replay_of):
     replay = replay_of("v904-moviedb-full")
     update, = [change for change in replay.pair.table("Genre")["changes"] if change[0] == "update"]
-    while not replay.writer.pending[0].holds(update[2]):
-        replay.writer.write_block()
+    replay.writer.write_up_to(replay.log.block_of(update[2]))
     replay.catch_up()
     database.execute("DELETE FROM dbo.genre WHERE genre_id = %s", update[4][0])
     replay.writer.write_rest()

@@ -183,6 +183,10 @@ class LogWriter:
         while self.written_lsn < lsn:
             self.write_block()
 
+    def write_up_to(self, block):
+        while self.pending[0] is not block:
+            self.write_block()
+
     def write_rest(self):
         while self.pending:
             self.write_block()

@@ -1,6 +1,5 @@
 """A real log that is written again under a running pipeline, and what its tables must hold."""
 
-import contextlib
 import threading
 
 import psycopg2
@@ -9,6 +8,8 @@ from support import ldf, rows
 
 # The checkpoint's own records may spill into the blocks after its first.
 BLOCKS_AFTER_CHECKPOINT = 2
+# A lost connection has no SQLSTATE.
+SERVER_IS_DOWN = (None, "57P01", "57P02", "57P03")
 
 
 def pattern_for(table):
@@ -121,11 +122,15 @@ class Reader(threading.Thread):
     def run(self):
         with self._session:
             while not self._done.wait(0.002):
-                # The server is down now and then.
-                with contextlib.suppress(psycopg2.OperationalError, psycopg2.InterfaceError):
+                try:
                     state = self._snapshot()
-                    if state not in self._seen[-1:]:
-                        self._seen.append(state)
+                except psycopg2.Error as error:
+                    if error.pgcode not in SERVER_IS_DOWN:
+                        raise
+                    self._session.close()
+                    continue
+                if state not in self._seen[-1:]:
+                    self._seen.append(state)
 
     def _snapshot(self):
         state = []
