@@ -6,10 +6,6 @@
 
 #include <string.h>
 
-#define ROW_IS_COMPRESSED 0x01
-#define ROW_HEADER_SIZE 4
-#define STUB_SIZE (1 + ROW_ID_SIZE)
-#define BACK_POINTER_SIZE (2 + ROW_ID_SIZE)
 #define BACK_POINTER_MARK 0x0400
 
 static size_t

@@ -8,8 +8,12 @@
 #include "format/table.h"
 
 #define ROW_MAX_SIZE 8192
+#define ROW_HEADER_SIZE 4
+#define STUB_SIZE (1 + ROW_ID_SIZE)
+#define BACK_POINTER_SIZE (2 + ROW_ID_SIZE)
 #define VERSION_TAG_SIZE 14
 
+#define ROW_IS_COMPRESSED 0x01
 #define ROW_HAS_NULL_BITMAP 0x10
 #define ROW_HAS_VARIABLE_COLUMNS 0x20
 #define ROW_HAS_VERSION_TAG 0x40
