@@ -13,6 +13,7 @@ import struct
 import subprocess
 import uuid
 from decimal import Decimal
+from typing import Any
 
 SERVE = pathlib.Path(__file__).resolve().parent.parent / "standin" / "serve"
 BATCH, RPC, ATTENTION, LOGIN, PRELOGIN = 1, 3, 6, 16, 18
@@ -90,7 +91,7 @@ def _moment(code, data, scale):
     size = len(data) - {DATE: 3, TIME: 0, DATETIME2: 3, DATETIMEOFFSET: 5}[code]
     ticks = int.from_bytes(data[:size], "little") * 10 ** (7 - scale)
     minutes = struct.unpack("<h", data[-2:])[0] if code == DATETIMEOFFSET else 0
-    value = Timestamp(1, 1, 1) + datetime.timedelta(
+    value: Any = Timestamp(1, 1, 1) + datetime.timedelta(
         int.from_bytes(data[size:size + 3], "little"), 60 * minutes, ticks // 10)
     if code == DATE:
         return value.date()
@@ -270,6 +271,7 @@ class Connection:
         """Reads a column's metadata. Returns its name, and a function that reads a value."""
         self._take(6)
         code, scale, collation = self._number(1), 0, b""
+        read: Any   # a method and its arguments
         if code in FIXED_SIZES:
             read = (self._take, FIXED_SIZES[code])
         elif code == XML:
@@ -306,7 +308,9 @@ class Connection:
 
     def read(self):
         """The result sets that answer the last send(). Raises the first error among them."""
-        results, readers, error, self._ended = [], (), None, False
+        results: list[Result] = []
+        readers: Any = ()
+        error, self._ended = None, False
         while not self._ended or self._at < len(self._data):
             token = self._number(1)
             if token == 0xD1:
@@ -387,7 +391,8 @@ class StandIn:
     def __init__(self, directory, password="Stand-in-1", port=0, **settings):
         self.directory, self.password, self.port = pathlib.Path(directory), password, port
         self.ca_file, self.log_path = str(self.directory / "ca.pem"), self.log_path_of("demo")
-        self._settings, self._process = settings, None
+        self._settings = settings
+        self._process: Any = None
 
     def __enter__(self):
         return self.start()

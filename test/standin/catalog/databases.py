@@ -1,5 +1,4 @@
 """Views of databases, their files and their logs."""
-from decimal import Decimal
 from typing import Any, Optional
 
 from ..engine.database import OPTIONS, Database
@@ -84,7 +83,7 @@ def _master_files(session: Session, current: Database) -> Rows:
 def _recovery_status(session: Session, current: Database) -> Rows:
     return ({"database_id": database.id, "database_guid": database.guid,
              "family_guid": database.family_guid, "recovery_fork_guid": database.fork_guid,
-             "last_log_backup_lsn": database.backup_lsn and Decimal(lsn_number(database.backup_lsn))}
+             "last_log_backup_lsn": lsn_number(database.backup_lsn)}
             for database in session.instance.databases.values())
 
 
@@ -142,5 +141,5 @@ def _encryption_keys(session: Session, current: Database) -> Rows:
     return ({"database_id": database.id, "key_algorithm": "AES", "encryptor_thumbprint": ENCRYPTOR,
              "key_length": int(database.encryption_key[-3:]),
              "encryption_state": 3 if database.is_on("ENCRYPTION") else 1,
-             "encryption_state_desc": "ENCRYPTED" if database.is_on("ENCRYPTION") else "UNENCRYPTED"}
+             "encryption_state_desc": "ENCRYPTED" if database.log.encrypted else "UNENCRYPTED"}
             for database in session.instance.databases.values() if database.encryption_key)

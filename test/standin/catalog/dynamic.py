@@ -1,11 +1,8 @@
 """Views of sessions, requests, transactions and principals."""
-from decimal import Decimal
-from typing import Optional
-
 from ..engine.database import Database
 from ..engine.security import User, user_of
 from ..engine.session import Session
-from ..log.file import Lsn, lsn_number
+from ..log.file import lsn_number
 from .registry import Rows, needs, view
 
 SERVER_STATE = needs("VIEW SERVER STATE", "VIEW SERVER PERFORMANCE STATE")
@@ -56,10 +53,6 @@ def _session_transactions(session: Session, database: Database) -> Rows:
     return (row for row in _sessions(session, database) if row["open_transaction_count"])
 
 
-def _number(lsn: Optional[Lsn]) -> Optional[Decimal]:
-    return Decimal(lsn_number(lsn)) if lsn and any(lsn) else None
-
-
 @view("dm_tran_database_transactions", """transaction_id:bigint database_id:int
     database_transaction_begin_time:datetime database_transaction_type:int
     database_transaction_state:int database_transaction_log_record_count:bigint
@@ -70,8 +63,9 @@ def _database_transactions(session: Session, current: Database) -> Rows:
         for database, journal in other.transaction.journals.items() if other.transaction else ():
             facts = {"begin_time": journal.begin_time or None, "type": 1 if journal.id else 2,
                      "state": 10 if journal.commit_lsn else 4 if journal.id else 3,
-                     "log_record_count": journal.record_count, "begin_lsn": _number(journal.first),
-                     "last_lsn": _number(journal.last), "commit_lsn": _number(journal.commit_lsn)}
+                     "log_record_count": journal.record_count,
+                     "begin_lsn": lsn_number(journal.first), "last_lsn": lsn_number(journal.last),
+                     "commit_lsn": lsn_number(journal.commit_lsn)}
             yield {"transaction_id": other.current.id, "database_id": database.id,
                    **{"database_transaction_" + name: value for name, value in facts.items()}}
 

@@ -66,12 +66,12 @@ def needs(before_2022: str, from_2022: str) -> Check:
 
 
 def may_select(session: Session, database: Database, name: str) -> bool:
-    return VIEWS[name].check is not needs_grant or security.holds(
-        session.login, database, "SELECT", ("OBJECT", name)) and (
-            security.holds(session.login, database, "CONTROL") or any(
-                user.permissions.get(("SELECT", ("OBJECT", name)))
-                for user in (database.users["public"], security.user_of(session.login, database))
-                if user))
+    """The internals views take a grant of their own: SELECT on the database is not enough."""
+    if VIEWS[name].check is not needs_grant or security.holds(session.login, database, "CONTROL"):
+        return True
+    users = (database.users["public"], security.user_of(session.login, database))
+    verdicts = [user.permissions.get(("SELECT", ("OBJECT", name))) for user in users if user]
+    return True in verdicts and False not in verdicts
 
 
 def needs_grant(session: Session, database: Database, name: str) -> None:
@@ -129,13 +129,14 @@ def bind(scope: Scope, item: n.FromItem) -> Optional[Plan]:
         scope, n.NULL if isinstance(node, n.Default) else node), BIGINT).run
         for node in item.arguments or ()]
     columns = [column for column in found.columns if column.since <= year]
+    check, produce = found.check, found.produce
 
     @functools.cache
     def rows(*values: Any) -> list[tuple[Any, ...]]:
-        if found.check:
-            found.check(session, database, name)
+        if check:
+            check(session, database, name)
         return [tuple([_value(column, row) for column in columns])
-                for row in found.produce(session, database, *values)]
+                for row in produce(session, database, *values)]
 
     return Plan([Field(column.name, column.type, i) for i, column in enumerate(columns)],
                 lambda: iter(rows(*(argument() for argument in arguments))))

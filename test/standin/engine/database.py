@@ -42,7 +42,7 @@ class Database:
         self.names: dict[tuple[int, str], SchemaObject] = {}
         self.types: dict[tuple[int, str], AliasType] = {}
         self.users = {"public": Principal(0, "public")}
-        self.keys: set[str] = set()                 # the names of certificates; "" is the master key
+        self.keys: set[str] = set()                 # certificates, and "" for the master key
         self.encryption_key: Optional[str] = None   # its algorithm
         self.cdc_enabled = False
         self.backup_lsn: Optional[Lsn] = None       # None until a full backup starts the log chain

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 UNCOMMITTED = float("inf")
 GHOSTS_LEFT_BY_COMMIT = 64      # so that some inserts land on a ghost
 # Each table lock mode, and those that others may hold beside it.
-COMPATIBLE = {"Sch-S": {"Sch-S", "IS", "IX", "S", "X"}, "IS": {"Sch-S", "IS", "IX", "S"},
-              "IX": {"Sch-S", "IS", "IX"}, "S": {"Sch-S", "IS", "S"}, "X": {"Sch-S"},
-              "Sch-M": set()}
+COMPATIBLE: dict[str, set[str]] = {
+    "Sch-S": {"Sch-S", "IS", "IX", "S", "X"}, "IS": {"Sch-S", "IS", "IX", "S"},
+    "IX": {"Sch-S", "IS", "IX"}, "S": {"Sch-S", "IS", "S"}, "X": {"Sch-S"}, "Sch-M": set()}
 Blockers = Callable[[], list["Transaction"]]
 
 
@@ -31,7 +31,7 @@ class Transaction:
         self.id = next(session.instance.transaction_ids)
         self.depth = 0                          # @@TRANCOUNT; 0 in autocommit
         self.snapshot: Optional[int] = None     # a commit stamp
-        self.in_snapshot_isolation = session.options.isolation == "SNAPSHOT"
+        self.in_snapshot_isolation: Optional[bool] = None   # settled by the first access
         self.undo: list[Undo] = []
         self.savepoints: list[tuple[str, int]] = []
         self.journals: dict[Database, Journal] = {}
@@ -82,10 +82,11 @@ class Transaction:
         def blockers() -> list[Transaction]:
             found = [other for other, modes in table.locks.items()
                      if other is not self and not modes <= COMPATIBLE[mode]]
-            for other, wanted in table.lock_queue.items() if not table.locks.get(self) else ():
+            for other, wanted in table.lock_queue.items():
                 if other is self:
                     break
-                if wanted not in COMPATIBLE[mode]:
+                waits_for_me = not table.locks.get(self, set()) <= COMPATIBLE[wanted]
+                if wanted not in COMPATIBLE[mode] and not waits_for_me:
                     found.append(other)
             return found
 

@@ -3,6 +3,7 @@ import os
 import struct
 import uuid
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import accumulate
 from typing import Optional
 
@@ -24,8 +25,8 @@ def lsn_text(lsn: Lsn) -> str:
     return "%08X:%08X:%04X" % lsn
 
 
-def lsn_number(lsn: Lsn) -> int:
-    return lsn[0] * 10 ** 15 + lsn[1] * 10 ** 5 + lsn[2]
+def lsn_number(lsn: Optional[Lsn]) -> Optional[Decimal]:
+    return Decimal(lsn[0] * 10 ** 15 + lsn[1] * 10 ** 5 + lsn[2]) if lsn and any(lsn) else None
 
 
 def checksum(data: bytearray) -> int:

@@ -1,4 +1,5 @@
 """FROM and WHERE, as nested loops that seek or hash where a condition lets them."""
+import functools
 from collections import defaultdict
 from typing import Any, Callable, Iterable, Iterator, Optional, Sequence
 
@@ -136,11 +137,12 @@ class Join:
             seek = seeks.choose_seek(reader.table, level.source, level.on, unready, order)
             ordered = seeks.is_ordered_by(seek.partition, order)
             level.on = [test for test in level.on if not any(test is t for t in seek.settled)]
-            level.rows = lambda: reader.rows(seek, backward and ordered)
+            level.rows = functools.partial(reader.rows, seek, backward and ordered)
             if seek.equalities >= 0 or reader.claims_rows:
                 return ordered
         elif plan:
-            level.rows = lambda: ((row, None) for row in plan.run())
+            run = plan.run
+            level.rows = lambda: ((row, None) for row in run())
             if level.correlated:
                 return False
         all_rows = level.rows

@@ -47,7 +47,10 @@ class TableReader:
     def open(self) -> None:
         """Nothing is locked, and no snapshot taken, until a row is asked for."""
         transaction, database = self.session.current, self.table.database
-        if self.session.options.isolation == "SNAPSHOT" and database.id > 4:
+        wants_snapshot = self.session.options.isolation == "SNAPSHOT"
+        if transaction.in_snapshot_isolation is None:
+            transaction.in_snapshot_isolation = wants_snapshot
+        if wants_snapshot and database.id > 4:
             if not database.is_on("ALLOW_SNAPSHOT_ISOLATION"):
                 raise SqlError(3952, "Snapshot isolation transaction failed accessing database "
                                f"'{database.name}' because snapshot isolation is not allowed in "

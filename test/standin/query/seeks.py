@@ -1,4 +1,5 @@
 """Which index to read, and which of its key ranges."""
+import itertools
 from typing import Any, NamedTuple, Optional, Sequence
 
 from ..engine.schema import Table
@@ -57,7 +58,7 @@ def _ranges(positions: list[int], bounds: Sequence["predicates.Bound"]) -> list[
 
 def _fixed_columns(positions: list[int], bounds: Sequence["predicates.Bound"]) -> int:
     fixed = {bound.position for bound in bounds if bound.operator == "="}
-    return next((i for i, position in enumerate(positions) if position not in fixed), len(positions))
+    return len(list(itertools.takewhile(fixed.__contains__, positions)))
 
 
 def _seek_on(partition: Partition, source: Source, tests: Sequence["predicates.Test"],

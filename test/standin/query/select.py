@@ -109,7 +109,7 @@ class _Select:
         if not order:
             self.join.plan()
         self.distinct_key = _row_key(fields) if select.distinct else None
-        self.plan = Plan(fields, self._run)
+        self.plan: Plan = Plan(fields, self._run)
 
     def _outputs(self, item: n.SelectItem) -> list[tuple[str, Expr]]:
         scope, node = self.scope, item.value

@@ -4,7 +4,7 @@ from typing import Any, Callable, Optional
 
 from ..errors import SqlError, compile_error
 from ..values.collation import SERVER_COLLATION, join_pairs, split_pairs
-from ..values.convert import Mode
+from ..values.convert import Mode, unchanged
 from ..values.types import BIGINT, INT, LEGACY_LOBS, MAX, SqlType, sized
 from . import operators
 from .builtins import function, simple
@@ -68,7 +68,7 @@ _same_length("TRIM", lambda text: text.strip(" "), since=2017)
 @function("LEN")
 def _len(scope: Scope, value: Expr) -> Expr:
     text = _text(scope, value)
-    units = str if text.type.collation.supplementary else split_pairs
+    units = unchanged if text.type.collation.supplementary else split_pairs
     return operators.apply(BIGINT if text.type.length == MAX else INT,
                            lambda v: len(units(v.rstrip(" "))), text)
 
@@ -167,7 +167,7 @@ def _write(scope: Scope, column: Expr, new: Expr, offset: Expr, count: Expr) -> 
 
 @simple("QUOTENAME", "nvarchar(258)", "nvarchar(max)", "nchar(1)", optional=1)
 def quote_name(name: str, quote: str = "[") -> Optional[str]:
-    opening, closing = "[]" if quote in "[]" else quote * 2
+    opening, closing = ("[", "]") if quote in "[]" else (quote, quote)
     return opening + name.replace(closing, closing * 2) + closing if len(name) <= 128 else None
 
 

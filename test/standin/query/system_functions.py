@@ -88,7 +88,9 @@ def _server_property(session: Session, name: str) -> Optional[Variant]:
 @_lookup("DATABASEPROPERTYEX", "sql_variant", NAME, NAME)
 def _database_property(session: Session, database_name: str, name: str) -> Optional[Variant]:
     database = session.instance.databases.get(database_name.lower())
-    return database and _property({
+    if database is None:
+        return None
+    return _property({
         "collation": database.collation.name, "recovery": database.options["RECOVERY"],
         "status": "ONLINE", "updateability": "READ_WRITE", "lcid": database.collation.locale,
         "useraccess": database.options["USER_ACCESS"], "isautoclose": 0, "isautoshrink": 0,
@@ -99,7 +101,9 @@ def _database_property(session: Session, database_name: str, name: str) -> Optio
 @simple("COLLATIONPROPERTY", "sql_variant", NAME, NAME)
 def _collation_property(collation_name: str, name: str) -> Optional[Variant]:
     collation = find_collation(collation_name)
-    return collation and _property({
+    if collation is None:
+        return None
+    return _property({
         "codepage": collation.code_page, "lcid": collation.locale, "version": collation.version,
         "collationid": collation.id, "comparisonstyle": 0 if collation.binary
         else 0x30000 | collation.ignores_case | collation.ignores_accents << 1}, name)
@@ -113,19 +117,19 @@ def _session_property(session: Session, name: str) -> Variant:
 @_lookup("DB_ID", "smallint", NAME, optional=1)
 def _database_id(session: Session, name: Optional[str] = None) -> Optional[int]:
     database = session.database if name is None else session.instance.databases.get(name.lower())
-    return database and database.id
+    return database.id if database else None
 
 
 @_lookup("DB_NAME", "sysname", "int", optional=1)
 def _database_name(session: Session, id: Optional[int] = None) -> Optional[str]:
     database = session.instance.database_by_id(id) if id else session.database
-    return database and database.name
+    return database.name if database else None
 
 
 @_lookup("SCHEMA_ID", "int", NAME, optional=1)
 def _schema_id(session: Session, name: str = "dbo") -> Optional[int]:
     schema = session.database.schemas.get(name.lower())
-    return schema and schema.id
+    return schema.id if schema else None
 
 
 @_lookup("SCHEMA_NAME", "sysname", "int", optional=1)
@@ -136,13 +140,13 @@ def _schema_name(session: Session, id: int = 1) -> Optional[str]:
 @_lookup("SUSER_ID", "int", NAME)
 def _login_id(session: Session, name: str) -> Optional[int]:
     login = session.instance.logins.get(name.lower())
-    return login and login.id
+    return login.id if login else None
 
 
 @_lookup("USER_ID", "int", NAME)
 def _user_id(session: Session, name: str) -> Optional[int]:
     user = session.database.users.get(name.lower())
-    return user and user.id
+    return user.id if user else None
 
 
 def _system_view(name: tuple[str, ...]) -> Optional[str]:
@@ -178,13 +182,13 @@ def _numbered(session: Session, id: int, database_id: Optional[int]) -> Optional
 @_lookup("OBJECT_NAME", "sysname", "int", "int", optional=1)
 def _object_name(session: Session, id: int, database_id: Optional[int] = None) -> Optional[str]:
     item = _numbered(session, id, database_id)
-    return item and item.name
+    return item.name if item else None
 
 
 @_lookup("OBJECT_SCHEMA_NAME", "sysname", "int", "int", optional=1)
 def _object_schema(session: Session, id: int, database_id: Optional[int] = None) -> Optional[str]:
     item = _numbered(session, id, database_id)
-    return item and item.schema.name
+    return item.schema.name if item else None
 
 
 @_lookup("COL_NAME", "sysname", "int", "int")

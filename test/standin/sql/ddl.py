@@ -110,8 +110,8 @@ class DdlParser(QueryParser):
                 column.nullable = not self.accept("NOT")
                 self.take()
             elif self.accept("IDENTITY"):
-                seed, step = (*self.enclosed_list(self.integer), 1)[:2] if self.sees("(") else (1, 1)
-                column.identity = seed, step
+                given = (*self.enclosed_list(self.integer), 1) if self.sees("(") else (1, 1)
+                column.identity = given[0], given[1]
             elif self.accept("MASKED"):
                 column.mask = self._mask()
             elif self.accept("WITH", "VALUES"):

@@ -201,12 +201,15 @@ _parse_cached = functools.lru_cache(maxsize=512)(_parse)
 
 
 def parse_batch(text: str, quoted_identifiers: bool) -> s.Block:
-    return (_parse if len(text) > LONGEST_CACHED_BATCH else _parse_cached)(text, quoted_identifiers)
+    if len(text) > LONGEST_CACHED_BATCH:
+        return _parse(text, quoted_identifiers)
+    return _parse_cached(text, quoted_identifiers)
 
 
 def parse_parameters(text: str) -> list[s.Declare]:
     """The parameter list of sp_executesql."""
-    parser, parameters = Parser(text, True), []
+    parser = Parser(text, True)
+    parameters: list[s.Declare] = []
     while parser.peek().kind != "end":
         if parameters:
             parser.expect(",")

@@ -40,7 +40,7 @@ class QueryParser(Cursor):
         return node
 
     def _logical(self, operator: str) -> n.Node:
-        terms = []
+        terms: list[n.Node] = []
         while not terms or self.accept(operator):
             terms.append(self._logical("AND") if operator == "OR" else self._predicate())
         if len(terms) == 1:
@@ -144,7 +144,7 @@ class QueryParser(Cursor):
 
     def _case(self) -> n.Node:
         subject = None if self.sees("WHEN") else self.scalar()
-        branches = []
+        branches: list[tuple[n.Node, n.Node]] = []
         while not branches or self.sees("WHEN"):
             self.expect("WHEN")
             test = n.Comparison("=", subject, self.scalar()) if subject else self.condition()

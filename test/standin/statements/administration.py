@@ -1,5 +1,5 @@
 """Statements on databases, principals, permissions, and objects that have no rows."""
-from typing import Callable
+from typing import Callable, Optional
 
 from ..catalog.registry import VIEWS
 from ..engine import security
@@ -13,8 +13,8 @@ from .tables import claim_name, register
 
 NULL_DEVICES = ("nul", "nul:", "/dev/null")
 # Verb: what it does. It returns False if the thing that it names does not exist.
-ACTIONS: dict[str, Callable[[Session, s.Administer], object]] = {}
 Action = Callable[[Session, s.Administer], object]
+ACTIONS: dict[str, Action] = {}
 
 
 def _action(*verbs: str) -> Callable[[Action], Action]:
@@ -241,12 +241,17 @@ def _drop_user(session: Session, statement: s.Administer) -> bool:
     return bool(session.database.users.pop(statement.name[0].lower(), None))
 
 
+def _principal(session: Session, name: str, on_server: bool) -> Optional[security.Principal]:
+    if on_server:
+        return session.instance.logins.get(name.lower())
+    return session.database.users.get(name.lower())
+
+
 @_action("ALTER ROLE", "ALTER SERVER ROLE")
 def _alter_role(session: Session, statement: s.Administer) -> bool:
     (action, member), = statement.options.items()
     role, on_server = statement.name[0].lower(), "SERVER" in statement.verb
-    principal = (session.instance.logins if on_server else session.database.users).get(
-        member.lower())
+    principal = _principal(session, member, on_server)
     if principal is None or role not in (("sysadmin",) if on_server else security.ROLES):
         return False
     (principal.roles.add if action == "ADD" else principal.roles.discard)(role)
@@ -286,8 +291,7 @@ def permit(session: Session, statement: s.Permit) -> None:
         permission = "EXECUTE" if written == "EXEC" else written
         securable = _securable(session, statement, permission)
         for name in statement.principals:
-            principal = (session.instance.logins if securable == security.SERVER
-                         else session.database.users).get(name.lower())
+            principal = _principal(session, name, securable == security.SERVER)
             if principal is None:
                 raise SqlError(15151, f"Cannot find the user '{name}', because it does not exist "
                                       "or you do not have permission.")

@@ -134,8 +134,9 @@ class Executor:
         elif isinstance(statement, s.Execute):
             self.call(statement.procedure, [self._parameter(a) for a in statement.arguments])
         elif isinstance(statement, s.Command) and statement.verb == "EXECUTE":
-            self._run_nested(self._atomically(
-                "EXECUTE", lambda: evaluate(session, statement.arguments[0], NVARCHAR_MAX)), {})
+            text = statement.arguments[0]
+            self._run_nested(
+                self._atomically("EXECUTE", lambda: evaluate(session, text, NVARCHAR_MAX)), {})
         else:
             count = self._atomically(_verb(statement),
                                      lambda: HANDLERS[type(statement)](session, statement))

@@ -63,7 +63,7 @@ def rebuild_table(session: Session, table: Table, indexes_too: bool) -> None:
             session.tick()
             row = writer.insert_base((0, *(old_row.values or ())[1:]))
             for index in writer.indexes:
-                writer.add_entry(*index, row)
+                writer.add_entry(index, row)
     table.data.count = old.count
 
 
@@ -74,4 +74,4 @@ def build_index(session: Session, table: Table, index: Index) -> None:
     with writer.journal.silence():
         for row in table.data.rows():
             session.tick()
-            writer.add_entry(*entry, row)
+            writer.add_entry(entry, row)

@@ -34,12 +34,16 @@ def claim_name(session: Session, name: n.Name) -> Schema:
 
 
 def register(session: Session, item: SchemaObject, present: bool = True) -> None:
+    session.current.journal(item.database).undoable(_set_presence, session, item, not present)
+    _set_presence(session, item, present)
+
+
+def _set_presence(session: Session, item: SchemaObject, present: bool) -> None:
     if isinstance(item, Table) and item.name[0] in "#@":
         session.private_tables.pop(item.name.lower(), None)
         session.private_tables.update({item.name.lower(): item} if present else {})
     else:
         (item.database.add if present else item.database.remove)(item)
-    session.current.journal(item.database).undoable(register, session, item, not present)
 
 
 def new_table(session: Session, name: n.Name) -> Table:

@@ -13,6 +13,7 @@ from ..values.convert import Mode
 from ..values.types import HIGHEST, NVARCHAR_MAX, sort_key
 
 Change = tuple[Row, Optional[Values]]       # a row, and its new values; None deletes it
+KeptIndex = tuple[Index, Partition, Optional[Callable[[], Any]]]    # the last is its filter
 
 
 def storing(session: Session, value: Expr, column: Column) -> Callable[[], Any]:
@@ -35,7 +36,7 @@ def _rows_with(session: Session, table: Table, column_ids: Sequence[int],
     for cell in tree.scan(prefix, (*prefix, HIGHEST)):
         session.current.wait_to_read(cell.row)
         values = cell.row.values
-        if values and all(key(values[position]) == value for position, (key, value) in keys.items()):
+        if values and all(key(values[at]) == value for at, (key, value) in keys.items()):
             yield cell.row
 
 
@@ -123,8 +124,8 @@ class TableWriter:
         self._source.row = values
         return values is not None and (passes is None or bool(passes()))
 
-    def add_entry(self, index: Index, partition: Partition, passes: Any, row: Row) -> None:
-        values = row.values
+    def add_entry(self, kept: KeptIndex, row: Row) -> None:
+        (index, partition, passes), values = kept, row.values
         if values is None or not self._covers(passes, values):
             return
         key = partition.key(values)
@@ -148,7 +149,7 @@ class TableWriter:
             self.session.tick()
             row = self.insert_base(values)
             for index in self.indexes:
-                self.add_entry(*index, row)
+                self.add_entry(index, row)
         if rows:
             self._count(len(rows))
         self.check_parents([(None, values) for values in rows])
@@ -165,7 +166,7 @@ class TableWriter:
                 self.session.tick()
                 placed = row if moved is None else self.insert_base(new, moved)
                 for index in indexes:
-                    self.add_entry(*index, placed)
+                    self.add_entry(index, placed)
         if deleted := sum(new is None for _, new in pairs):
             self._count(-deleted)
         self.check_parents(pairs)

@@ -53,9 +53,8 @@ class Partition:
             for kind, unit in (same_ids.units.items() if same_ids else ())}
         self._key_parts = [(column.position, sort_key(column.type)) for column in keys]
         self.index_layout = Layout([*keys, *carried], index_row=True)
-        unit = self.unit(IN_ROW)
-        self.tree: Any = (Tree() if index_id == 0 else
-                          LoggedTree(unit, Context.INDEX_LEAF if index_id > 1 else Context.CLUSTERED))
+        unit, context = self.unit(IN_ROW), Context.INDEX_LEAF if index_id > 1 else Context.CLUSTERED
+        self.tree: Any = LoggedTree(unit, context) if index_id else Tree()
 
     def unit(self, kind: int) -> Unit:
         if kind not in self.units:
@@ -145,7 +144,7 @@ class Rowset:
 
     def _variable_parts(self, journal: Journal, row: Row, values: Values,
                         kept: dict[int, Blob]) -> list[bytes]:
-        """Writes the off-row values that are new, and frees those that the row had but for `kept`."""
+        """Writes the new off-row values, and frees the row's old ones but for `kept`."""
         parts = self.layout.variable_parts(values, {p: blob.pointer for p, blob in kept.items()})
         pushed = self._to_push_off(parts, 19 if self.space.versioning else 5)
         if not pushed and not row.blobs and not kept:
@@ -155,7 +154,8 @@ class Rowset:
         for i, column in enumerate(self.layout.variable):
             old = replaced.get(column.position)
             if i in pushed and values[column.position] is not None:
-                blob = self._lob_store(column).write(journal, parts[i], i in self._legacy, old, locks)
+                blob = self._lob_store(column).write(journal, parts[i], i in self._legacy, old,
+                                                     locks)
                 row.blobs[column.position], parts[i] = blob, blob.pointer
             elif old:
                 self._lob_store(column).free(journal, old, locks)

@@ -27,7 +27,8 @@ def _issue(subject: str, key: Any, signer: Any, extension: x509.ExtensionType) -
 
 
 def _create(ca_path: str, server_path: str) -> None:
-    ca_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
+    keys: list[Any] = [ec.generate_private_key(ec.SECP256R1()) for _ in range(2)]
+    ca_key, key = keys
     names = x509.SubjectAlternativeName([x509.DNSName("localhost"),
                                          x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
     with open(ca_path, "wb") as file:

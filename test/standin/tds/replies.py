@@ -69,7 +69,7 @@ class Replies:
         described = [describe(column, text_size) for column in columns]
         self._wires = [wire for _, wire in described]
         self.put(struct.pack("<BH", 0x81, len(columns)) + b"".join(
-            metadata + short_text(column.name) for (metadata, _), column in zip(described, columns)))
+            metadata + short_text(c.name) for (metadata, _), c in zip(described, columns)))
 
     def row(self, values: Sequence[Any]) -> None:
         if values.count(None) * 4 > len(values):

@@ -11,7 +11,8 @@ from typing import Any, Callable, Optional
 from ..errors import SqlError, compile_error, conversion_error, unsupported
 from . import clr, documents, stored, temporal
 from .collation import from_utf16, join_pairs, split_pairs, to_utf16
-from .types import (LEGACY_LOBS, MAX, NUMBERS, SCALED_TIMES, SqlType, Variant, make_type)
+from .stored import unchanged
+from .types import LEGACY_LOBS, MAX, NUMBERS, SCALED_TIMES, SqlType, Variant, make_type
 
 Converter = Callable[[Any], Any]
 INTEGER_RANGES = {"tinyint": (0, 255), "smallint": (-2 ** 15, 2 ** 15 - 1),
@@ -25,10 +26,6 @@ class Mode(enum.Enum):
     IMPLICIT = 0
     EXPLICIT = 1
     STORE = 2       # implicit, and cutting a string or binary value short is an error
-
-
-def unchanged(value: Any) -> Any:
-    return value
 
 
 def overflow(type: SqlType) -> SqlError:
@@ -162,7 +159,7 @@ def _to_text(source: SqlType, target: SqlType, style: Optional[int]) -> Converte
         "temporal": lambda v: temporal.to_text(v, source, style),
         "guid": lambda v: str(uuid.UUID(bytes_le=v)).upper(),
         "clr": lambda v: clr.to_text(source.name, v)}
-    return printers.get(family, str)
+    return printers[family] if family in printers else "{}".format
 
 
 def _to_bytes(source: SqlType, style: Optional[int]) -> Converter:

@@ -3,12 +3,16 @@ import json
 import re
 import struct
 import zlib
+from typing import Any
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 from xml.sax.saxutils import escape
-from typing import Any
 
 from ..errors import conversion_error
+from .collation import to_utf16
+
+TEXT, QUALIFIED_NAME, NAME, COMMENT, INSTRUCTION = b"\x11", b"\xef", b"\xf0", b"\xf3", b"\xf4"
+END_ATTRIBUTES, ATTRIBUTE, END_ELEMENT, ELEMENT = b"\xf5", b"\xf6", b"\xf7", b"\xf8"
 
 
 def _xml_nodes(text: str) -> Any:
@@ -35,9 +39,60 @@ def normal_xml(text: str) -> str:
     return "".join(map(_xml_text, _xml_nodes(text)))
 
 
+def _varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+
+
+def _counted(text: str) -> bytes:
+    return _varint(len(to_utf16(text)) // 2) + to_utf16(text)
+
+
+class _BinaryXml:
+    """MS-BINXML, in which a name is defined before its first use."""
+
+    def __init__(self) -> None:
+        self.data = bytearray(b"\xdf\xff\x01\xb0\x04")
+        self._names = {"": 0}
+        self._qualified: dict[bytes, int] = {}
+
+    def _name(self, name: str) -> bytes:
+        if name not in self._names:
+            self._names[name] = len(self._names)
+            self.data += NAME + _counted(name)
+        return _varint(self._names[name])
+
+    def _open(self, token: bytes, node: Any) -> None:
+        parts = (("", node.nodeName, "") if node.nodeName.partition(":")[0] == "xmlns"
+                 else (node.namespaceURI, node.prefix, node.localName))
+        name = b"".join(self._name(part or "") for part in parts)
+        if name not in self._qualified:
+            self._qualified[name] = len(self._qualified) + 1
+            self.data += QUALIFIED_NAME + name
+        self.data += token + _varint(self._qualified[name])
+
+    def add(self, node: Any) -> None:
+        if node.nodeType == node.ELEMENT_NODE:
+            self._open(ELEMENT, node)
+            for attribute in node.attributes.values():
+                self._open(ATTRIBUTE, attribute)
+                self.data += TEXT + _counted(attribute.value)
+            self.data += END_ATTRIBUTES * bool(node.attributes)
+            for child in node.childNodes:
+                self.add(child)
+            self.data += END_ELEMENT
+        elif node.nodeType == node.PROCESSING_INSTRUCTION_NODE:
+            target = self._name(node.target)
+            self.data += INSTRUCTION + target + _counted(node.data)
+        else:
+            self.data += (COMMENT if node.nodeType == node.COMMENT_NODE else TEXT)
+            self.data += _counted(node.data)
+
+
 def stored_xml(text: str) -> bytes:
-    """The real signature, then bytes that no reader should try to understand."""
-    return b"\xdf\xff\x01\xb0\x04" + zlib.compress(text.encode(), 0)
+    document = _BinaryXml()
+    for node in _xml_nodes(text):
+        document.add(node)
+    return bytes(document.data)
 
 
 def normal_json(text: str) -> str:

@@ -14,6 +14,10 @@ NUMBER_FORMATS = {"bit": "B", "tinyint": "B", "smallint": "h", "int": "i", "null
                   "bigint": "q", "real": "f", "float": "d", "money": "q", "smallmoney": "i"}
 
 
+def unchanged(value: Any) -> Any:
+    return value
+
+
 def datetime_bytes(ticks: int) -> bytes:
     days, rest = divmod(temporal.thirds(ticks - YEAR_1900), 300 * 86400)
     return struct.pack("<Ii", rest, days)
@@ -68,7 +72,7 @@ def encoder(type: SqlType) -> Encoder:
     others: dict[str, Encoder] = {
         "xml": documents.stored_xml, "json": documents.stored_json,
         "vector": documents.stored_vector, "variant": variant_bytes}
-    return others.get(family, bytes)
+    return others[family] if family in others else unchanged
 
 
 def _decode_temporal(type: SqlType, data: bytes) -> Any:

@@ -1,0 +1,152 @@
+"""Logins, permissions, versions, faults, and FreeTDS as a client."""
+import os
+import subprocess
+
+import pytest
+
+from support.sqlserver import ServerError
+
+from ..catalog import databases, dynamic, objects, storage     # noqa: F401 (they enter their views)
+from ..catalog.registry import VIEWS
+from .helpers import error_of
+
+LOG_STATS = "SELECT * FROM sys.dm_db_log_stats(DB_ID())"
+
+
+@pytest.fixture
+def reader(server, sa):
+    sa.execute("""CREATE LOGIN reader WITH PASSWORD = 'pw' CREATE USER reader
+        CREATE TABLE t (id int PRIMARY KEY, s varchar(9) MASKED WITH (FUNCTION = 'default()'))
+        INSERT t SELECT value, 'secret' FROM GENERATE_SERIES(1, 10)""")
+    with server.connect(user="reader", password="pw", timeout=2) as connection:
+        yield connection
+
+
+def tsql(server, script, ca_file):
+    configuration = server.directory / "freetds.conf"
+    configuration.write_text(f"[s]\nhost = localhost\nport = {server.port}\ntds version = 7.4\n"
+                             f"client charset = UTF-8\nencryption = require\nca file = {ca_file}\n")
+    return subprocess.run(
+        ["tsql", "-S", "s", "-U", "sa", "-P", server.password, "-D", "demo", "-o", "fhq"],
+        input=script, capture_output=True, text=True,
+        env={**os.environ, "FREETDSCONF": str(configuration), "LC_ALL": "C.UTF-8"})
+
+
+def test_freetds_reads_every_type(server):
+    server.configure(version="2025")
+    columns = {
+        "bit": "1", "tinyint": "255", "bigint": "-5", "decimal(38,10)": "-1.5000000000",
+        "money": "12.3456", "smallmoney": "-1.0000", "real": "0.5", "float": "0.25",
+        "char(3)": "é  ", "nvarchar(max)": "𝄞ø", "text": "t", "ntext": "Ж", "xml": "<a/>",
+        "varchar(9) COLLATE Cyrillic_General_CI_AS": "Да", "json": '{"é":1}', "sql_variant": "v",
+        "varchar(9) COLLATE Latin1_General_100_CI_AS_SC_UTF8": "Ж€",
+        "uniqueidentifier": "6F9619FF-8B86-D011-B42D-00C04FC964FF"}
+    others = {"date": ("'20310304'", "2031"), "time(3)": ("'15:04'", "04"),
+              "datetime": ("'20310304'", "2031"), "smalldatetime": ("'20310304'", "2031"),
+              "datetime2": ("'20310304'", "2031"), "datetimeoffset": ("'20310304'", "2031"),
+              "binary(2)": ("0x0a", "0a00"), "image": ("0x0b", "0b"),
+              "hierarchyid": ("'/3/1/'", "7ac0"), "vector(1)": ("'[2]'", "2.0000000e+000")}
+    definition = ", ".join(f"c{i} {type} NULL" for i, type in enumerate([*columns, *others]))
+    values = [f"N'{text}'" for text in columns.values()] + [given for given, _ in others.values()]
+    output = tsql(server, f"CREATE TABLE t ({definition}) INSERT t VALUES ({', '.join(values)}) "
+                          "INSERT t DEFAULT VALUES SELECT * FROM t\ngo\n", server.ca_file)
+    full, empty = (line.split("\t") for line in output.stdout.splitlines())
+    assert full[:len(columns)] == list(columns.values())
+    for shown, (_, part) in zip(full[len(columns):], others.values()):
+        assert part in shown
+    assert empty == ["NULL"] * len(values)
+
+
+def test_freetds_refuses_another_authority(server):
+    assert tsql(server, "SELECT 1\ngo\n", server.directory / "missing.pem").returncode != 0
+
+
+def test_logins_are_checked(server, reader):
+    with pytest.raises(ServerError, match="18456"):
+        server.connect(password="wrong")
+    with pytest.raises(ServerError, match="4060"):
+        server.connect("nowhere")
+    server.configure(logins="refuse")
+    with pytest.raises(ServerError, match="18401"):
+        server.connect(user="reader", password="pw")
+
+
+def test_permissions_show_metadata_and_rows(sa, reader):
+    assert reader.query("SELECT OBJECT_ID('t'), COUNT(*) FROM sys.columns") == [(None, 0)]
+    assert [error_of(reader, sql) for sql in (
+        "SELECT * FROM t", LOG_STATS, "SELECT * FROM sys.system_internals_partitions",
+        "EXEC standin.counters", "DROP TABLE t")] == [229, 300, 229, 15247, 4902]
+    sa.execute("""GRANT SELECT ON SCHEMA::dbo TO reader
+        GRANT SELECT ON sys.system_internals_partitions TO reader
+        USE master GRANT VIEW SERVER PERFORMANCE STATE TO reader USE demo""")
+    assert len(reader.query(LOG_STATS)) == 1
+    assert reader.scalar("SELECT rows FROM sys.system_internals_partitions") == 10
+    assert reader.scalar("SELECT s FROM t WHERE id = 1 AND s = 'secret'") == "xxxx"
+    sa.execute("GRANT UNMASK TO reader")
+    assert reader.scalar("SELECT s FROM t WHERE id = 1") == "secret"
+    sa.execute("DENY SELECT ON t TO reader")
+    assert reader.scalar("SELECT HAS_PERMS_BY_NAME('dbo.t', 'OBJECT', 'SELECT')") == 0
+
+
+def test_a_version_has_only_its_own_features(server, sa):
+    recovery = "SELECT is_accelerated_database_recovery_on FROM sys.databases"
+    sa.execute(recovery)
+    server.configure(version="2016")
+    assert sa.scalar("SELECT SERVERPROPERTY('ProductMajorVersion')") == "13"
+    assert [error_of(sa, sql) for sql in (
+        recovery, "SELECT * FROM GENERATE_SERIES(1, 2)", "DECLARE @j json",
+        "GRANT VIEW DATABASE PERFORMANCE STATE TO public")] == [207, 208, 2715, 102]
+
+
+def test_every_view_can_be_read(server, sa, reader):
+    sa.execute("""CREATE TABLE u (id int IDENTITY, p int REFERENCES t CHECK (p > 0) DEFAULT 1,
+                                  c AS p + 1) WITH (DATA_COMPRESSION = PAGE)
+        GO
+        CREATE VIEW v AS SELECT id FROM t
+        GO
+        CREATE FUNCTION dbo.allowed (@id int) RETURNS TABLE WITH SCHEMABINDING
+        AS RETURN SELECT 1 AS ok WHERE @id > 0
+        GO
+        CREATE SECURITY POLICY guard ADD FILTER PREDICATE dbo.allowed(id) ON dbo.t
+        USE master CREATE MASTER KEY ENCRYPTION BY PASSWORD = 'pw'
+        CREATE CERTIFICATE tde WITH SUBJECT = 'tde' USE demo
+        CREATE DATABASE ENCRYPTION KEY WITH ALGORITHM = AES_256 ENCRYPTION BY SERVER CERTIFICATE tde
+        ALTER DATABASE demo SET ENCRYPTION ON BEGIN TRAN DELETE t""")
+    assert [name for name, view in VIEWS.items()
+            if not sa.query(f"SELECT * FROM sys.{name}" + "(NULL)" * bool(view.parameters))] == []
+
+
+def test_faults_cut_a_result_short(server, sa, reader):
+    sa.execute("GRANT SELECT TO reader")
+    server.fault("error", after_rows=4, table="dbo.t", login="reader")
+    assert len(sa.query("SELECT * FROM t")) == 10
+    with pytest.raises(ServerError) as raised:
+        reader.query("SELECT * FROM t")
+    assert len(raised.value.results[0]) == 4
+    assert len(reader.query("SELECT * FROM t")) == 10
+    server.fault("silence", after_rows=4)
+    with pytest.raises(TimeoutError):
+        reader.query("SELECT * FROM t")
+    server.fault("close")
+    with pytest.raises(ConnectionError):
+        sa.query("SELECT * FROM t")
+    assert server.pending_faults() == 0
+
+
+def test_an_outage_keeps_what_was_committed_and_a_restart_nothing(server, sa):
+    sa.execute("CREATE TABLE t (id int) INSERT t VALUES (1) BEGIN TRAN INSERT t VALUES (2)")
+    with server.outage(), pytest.raises(ConnectionRefusedError):
+        server.connect()
+    with server.connect() as again:
+        assert again.query("SELECT * FROM t") == [(1,)]
+    with server.restart().connect() as again:
+        assert error_of(again, "SELECT * FROM t") == 208
+
+
+def test_each_database_has_its_log(server, sa):
+    sa.execute("CREATE DATABASE erp")
+    assert sa.scalar("SELECT physical_name FROM erp.sys.database_files WHERE type = 1"
+                     ) == server.log_path_of("erp")
+    assert os.path.exists(server.log_path_of("erp"))
+    sa.execute("DROP DATABASE erp")
+    assert not os.path.exists(server.log_path_of("erp"))
