@@ -109,6 +109,7 @@ def _log_info(session: Session, current: Database, id: Optional[int]) -> Rows:
 
 def _log_statistics(database: Database) -> dict[str, Any]:
     log, active = database.log, [vlf.size for vlf in database.log.vlfs if vlf.active]
+    recovery = min(database.checkpoint_lsn, log.oldest_needed)
     return {"database_id": database.id, "recovery_model": database.options["RECOVERY"],
             "log_min_lsn": lsn_text(log.start), "log_end_lsn": lsn_text(log.end),
             "current_vlf_sequence_number": log.current.sequence,
@@ -119,14 +120,21 @@ def _log_statistics(database: Database) -> dict[str, Any]:
             "log_backup_time": database.backup_time,
             "log_backup_lsn": lsn_text(database.backup_lsn or NO_LSN),
             "log_checkpoint_lsn": lsn_text(database.checkpoint_lsn),
-            "log_recovery_lsn": lsn_text(min(database.checkpoint_lsn, log.oldest_needed))}
+            "log_recovery_lsn": lsn_text(recovery),
+            "log_since_last_log_backup_mb": log.bytes_since(database.backup_lsn or log.start)
+            / MEGABYTE,
+            "log_since_last_checkpoint_mb": log.bytes_since(database.checkpoint_lsn) / MEGABYTE,
+            "log_recovery_size_mb": log.bytes_since(recovery) / MEGABYTE,
+            "recovery_vlf_count": log.current.sequence - recovery[0] + 1}
 
 
 @view("dm_db_log_stats", """database_id:int recovery_model:nvarchar(60) log_min_lsn:nvarchar(24)
     log_end_lsn:nvarchar(24) current_vlf_sequence_number:bigint current_vlf_size_mb:float
     total_vlf_count:bigint total_log_size_mb:float active_vlf_count:bigint active_log_size_mb:float
     log_truncation_holdup_reason:nvarchar(60) log_backup_time:datetime log_backup_lsn:nvarchar(24)
-    log_checkpoint_lsn:nvarchar(24) log_recovery_lsn:nvarchar(24)""",
+    log_since_last_log_backup_mb:float log_checkpoint_lsn:nvarchar(24)
+    log_since_last_checkpoint_mb:float log_recovery_lsn:nvarchar(24) log_recovery_size_mb:float
+    recovery_vlf_count:bigint""",
       needs("VIEW SERVER STATE", "VIEW SERVER PERFORMANCE STATE"), parameters=1)
 def _log_stats(session: Session, current: Database, id: Optional[int]) -> Rows:
     return map(_log_statistics, _chosen(session, current, id))

@@ -134,6 +134,10 @@ class LogFile:
     def start(self) -> Lsn:
         return min(vlf.sequence for vlf in self.vlfs if vlf.active), PAGE // SECTOR, 1
 
+    def bytes_since(self, lsn: Lsn) -> int:
+        return (sum(vlf.size for vlf in self.vlfs if lsn[0] <= vlf.sequence < self.current.sequence)
+                + self._position - lsn[1] * SECTOR)
+
     def truncate(self) -> None:
         """Frees the VLFs that no open transaction needs. They stay readable until reused."""
         keep = self.oldest_needed[0]

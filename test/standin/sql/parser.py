@@ -68,7 +68,7 @@ class Parser(DdlParser):
         name = self.dotted_name()
         if len(name) > 1 and name[-1].upper() == "WRITE" and self.sees("("):
             call = n.Call(".WRITE", (n.Column(name[:-1]), *self.arguments()))
-            return s.Assignment(name[-2], call, in_place=True)
+            return s.Assignment(name[-2], call)
         return s.Assignment(name[-1], self._assigned_value(n.Column(name)))
 
     def _update(self) -> s.Statement:

@@ -36,7 +36,6 @@ class Insert(Statement):
 class Assignment:
     column: str
     value: Node
-    in_place: bool = False      # .WRITE
 
 
 @dataclass

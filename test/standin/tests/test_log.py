@@ -2,6 +2,7 @@
 import hashlib
 import random
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -12,6 +13,7 @@ from .reference import ParsedLog
 
 pytestmark = pytest.mark.skipif(not reference.FOLDER.is_dir(), reason=reference.ABSENT)
 FORMAT_PAGE, INSERT, DELETE, MODIFY_ROW, MODIFY_COLUMNS, SPLIT, EXPUNGE = 1, 2, 3, 4, 6, 11, 13
+DUPLICATE_KEY, DEADLOCK = 2627, 1205
 SHAPES = {"clustered": "PRIMARY KEY (id)", "text_key": "PRIMARY KEY (code, id)",
           "heap": "PRIMARY KEY NONCLUSTERED (id)",
           "uniquified": "UNIQUE (id), INDEX c CLUSTERED (code)"}
@@ -64,25 +66,55 @@ def random_statement(rng, names):
         "CHECKPOINT" if rng.random() < 0.2 else "IF @@TRANCOUNT > 0 COMMIT"])
 
 
+def create_table(connection, shape, names):
+    columns = ", ".join(f"{name} {COLUMNS[name][0]}" for name in names)
+    connection.execute(f"CREATE TABLE t (id int NOT NULL, code varchar(9) NOT NULL, {columns}, "
+                       f"{SHAPES[shape]})")
+
+
+def run_workload(connection, rng, names, statements, expected_errors):
+    for _ in range(statements):
+        try:
+            connection.execute(random_statement(rng, names))
+        except ServerError as error:
+            assert error.number in expected_errors, error
+    connection.execute("IF @@TRANCOUNT > 0 COMMIT; CHECKPOINT")
+
+
 @pytest.mark.parametrize("lobs, versioning", [(False, "ON"), (False, "OFF"), (True, "ON")])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_random_workload_replays_to_the_table(server, sa, shape, lobs, versioning):
     rng, names = random.Random(shape), [name for name in COLUMNS if lobs or name not in "wxe"]
-    sa.execute(f"ALTER DATABASE demo SET ALLOW_SNAPSHOT_ISOLATION {versioning} "
-               "CREATE TABLE t (id int NOT NULL, code varchar(9) NOT NULL, "
-               f"{', '.join(f'{name} {COLUMNS[name][0]}' for name in names)}, {SHAPES[shape]})")
-    for _ in range(600):
-        try:
-            sa.execute(random_statement(rng, names))
-        except ServerError as error:
-            assert error.number == 2627
-    sa.execute("IF @@TRANCOUNT > 0 COMMIT; CHECKPOINT")
+    sa.execute(f"ALTER DATABASE demo SET ALLOW_SNAPSHOT_ISOLATION {versioning}")
+    create_table(sa, shape, names)
+    run_workload(sa, rng, names, 600, {DUPLICATE_KEY})
     log = assert_replays(server, sa, "t")
     if not lobs:    # pages of off-row values are freed without a record
         log.redo_pages()
     assert all(map(log.select, (MODIFY_ROW, MODIFY_COLUMNS, EXPUNGE)))
     assert shape == "heap" or log.select(SPLIT)
     assert any(record.is_compensation for record in log.records)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_concurrent_writers_replay_to_the_table_and_leave_snapshots_alone(server, sa, shape):
+    names = list("fncs")
+
+    def write(seed):
+        with server.connect() as connection:
+            run_workload(connection, random.Random(seed), names, 300, {DUPLICATE_KEY, DEADLOCK})
+
+    create_table(sa, shape, names)
+    sa.execute("SET TRANSACTION ISOLATION LEVEL SNAPSHOT")
+    with ThreadPoolExecutor() as pool:
+        writers = [pool.submit(write, seed) for seed in range(4)]
+        while not all(writer.done() for writer in writers):
+            scanned = sa.query("BEGIN TRAN SELECT * FROM t WAITFOR DELAY '00:00:00.02'")
+            sought = sa.query("SELECT * FROM t WHERE id >= 0 COMMIT")
+            assert sorted(sought, key=str) == sorted(scanned, key=str)
+    for writer in writers:
+        writer.result()
+    assert_replays(server, sa, "t").redo_pages()
 
 
 def test_an_update_logs_only_its_bytes_with_the_key_and_its_lock(server, sa):

@@ -45,19 +45,21 @@ def test_freetds_reads_every_type(server):
               "datetime": ("'20310304'", "2031"), "smalldatetime": ("'20310304'", "2031"),
               "datetime2": ("'20310304'", "2031"), "datetimeoffset": ("'20310304'", "2031"),
               "binary(2)": ("0x0a", "0a00"), "image": ("0x0b", "0b"),
-              "hierarchyid": ("'/3/1/'", "7ac0"), "vector(1)": ("'[2]'", "2.0000000e+000")}
+              "vector(1)": ("'[2]'", "2.0000000e+000")}
     definition = ", ".join(f"c{i} {type} NULL" for i, type in enumerate([*columns, *others]))
     values = [f"N'{text}'" for text in columns.values()] + [given for given, _ in others.values()]
-    output = tsql(server, f"CREATE TABLE t ({definition}) INSERT t VALUES ({', '.join(values)}) "
-                          "INSERT t DEFAULT VALUES SELECT * FROM t\ngo\n", server.ca_file)
-    full, empty = (line.split("\t") for line in output.stdout.splitlines())
+    script = (f"CREATE TABLE t ({definition}) INSERT t VALUES ({', '.join(values)}) "
+              "INSERT t DEFAULT VALUES SELECT hierarchyid::Parse('/3/'), * FROM t\ngo\n")
+    output = tsql(server, script, server.ca_file)
+    # tsql reads a CLR value and prints nothing for it.
+    full, empty = (line.lstrip("\t").split("\t") for line in output.stdout.splitlines())
     assert full[:len(columns)] == list(columns.values())
     for shown, (_, part) in zip(full[len(columns):], others.values()):
         assert part in shown
     assert empty == ["NULL"] * len(values)
 
 
-def test_freetds_refuses_another_authority(server):
+def test_freetds_refuses_a_certificate_that_it_cannot_check(server):
     assert tsql(server, "SELECT 1\ngo\n", server.directory / "missing.pem").returncode != 0
 
 

@@ -76,6 +76,12 @@ def test_guids_sort_by_their_last_group_first(shared):
                         f"('{low}')) AS v(g) ORDER BY u") == [(uuid.UUID(low),), (uuid.UUID(high),)]
 
 
+def test_text_sorts_by_letter_before_accent_and_case(shared):
+    rows = shared.query("SELECT s FROM (VALUES ('Z'), ('b'), ('Äb'), ('AB'), ('9'), ('_')) AS v(s) "
+                        "ORDER BY s COLLATE Latin1_General_CI_AS")
+    assert [s for s, in rows] == ["_", "9", "AB", "Äb", "b", "Z"]
+
+
 def test_only_the_old_types_read_dashes_by_language(shared):
     assert shared.query(
         "SET LANGUAGE French SELECT MONTH(CAST(@p1 AS datetime)), MONTH(CAST(@p1 AS date))",

@@ -159,7 +159,9 @@ def _to_text(source: SqlType, target: SqlType, style: Optional[int]) -> Converte
         "temporal": lambda v: temporal.to_text(v, source, style),
         "guid": lambda v: str(uuid.UUID(bytes_le=v)).upper(),
         "clr": lambda v: clr.to_text(source.name, v)}
-    return printers[family] if family in printers else "{}".format
+    if family in printers:
+        return printers[family]
+    return str
 
 
 def _to_bytes(source: SqlType, style: Optional[int]) -> Converter:
@@ -239,7 +241,11 @@ def _length_fitter(source: SqlType, target: SqlType, mode: Mode) -> Converter:
 
     if target.family == "string" and not target.is_unicode:
         return narrow
-    return unchanged if length == MAX else unicode if target.is_unicode else binary
+    if length == MAX:
+        return unchanged
+    if target.is_unicode:
+        return unicode
+    return binary
 
 
 def _to_number(source: SqlType, target: SqlType) -> Converter:

@@ -60,7 +60,7 @@ def variant_bytes(variant: Variant) -> bytes:
 def encoder(type: SqlType) -> Encoder:
     family = type.family
     if type.name in NUMBER_FORMATS:
-        pack = struct.Struct("<" + NUMBER_FORMATS[type.name]).pack
+        pack: Encoder = struct.Struct("<" + NUMBER_FORMATS[type.name]).pack
         return (lambda v: pack(int(v * 10000))) if family == "money" else pack
     if family == "decimal":
         size, factor = type.max_bytes - 1, 10 ** type.scale
@@ -68,11 +68,14 @@ def encoder(type: SqlType) -> Encoder:
     if family == "temporal":
         return _temporal_encoder(type)
     if family == "string":
-        return to_utf16 if type.is_unicode else type.collation.encode
+        narrow: Encoder = type.collation.encode
+        return to_utf16 if type.is_unicode else narrow
     others: dict[str, Encoder] = {
         "xml": documents.stored_xml, "json": documents.stored_json,
         "vector": documents.stored_vector, "variant": variant_bytes}
-    return others[family] if family in others else unchanged
+    if family in others:
+        return others[family]
+    return unchanged
 
 
 def _decode_temporal(type: SqlType, data: bytes) -> Any:
