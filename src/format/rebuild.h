@@ -13,7 +13,13 @@ typedef enum Certainty
 {
 	CERTAIN_BYTES,
 	CERTAIN_LENGTH,
-	CERTAIN_NOTHING
+	CERTAIN_NOTHING,
+
+	/*
+	 * The length, and of a time(7) or datetime2(7) all but the seventh digit, which was cut off.
+	 * This is what recover_value means by RECOVERED_LENGTH.
+	 */
+	CERTAIN_MICROSECONDS
 } Certainty;
 
 typedef struct OldValue

@@ -12,6 +12,8 @@
 #define MAX_PLACES 4096
 #define MAX_IN_ROW_VALUE 8000
 #define UNIQUIFIER_SIZE 4
+#define FINEST_TIME_SIZE 5
+#define GREATEST_DIGIT 9
 #define STATUS_KIND_FORWARDED (ROW_FORWARDED << 1)
 #define STATUS_UNASSIGNED 0x80
 
@@ -238,12 +240,31 @@ set_bytes(PartialRow *row, size_t at, Bytes bytes)
 	memset(row->unknown + at, 0, bytes.length);
 }
 
+/* The time of day comes first, in ticks; only the bits that a last digit can reach stay unknown. */
+static void
+write_cut_moment(size_t at, Bytes bytes, PartialRow *row)
+{
+	uint64_t least = get_u32(bytes.data) | (uint64_t) bytes.data[4] << 32;
+	uint64_t unknown = least ^ (least + GREATEST_DIGIT);
+
+	for (int shift = 1; shift < 64; shift *= 2)
+		unknown |= unknown >> shift;
+	set_bytes(row, at, bytes);
+	for (size_t i = 0; i < FINEST_TIME_SIZE; i++)
+		row->unknown[at + i] = (uint8_t) (unknown >> 8 * i);
+}
+
 static void
 write_fixed_value(const StoredColumn *column, const OldValue *old, PartialRow *row)
 {
 	Bytes bytes = old->value.bytes;
 
-	if (!knows_bytes(old) || bytes.length != fixed_length(column))
+	if (!knows_length(old) || bytes.length != fixed_length(column))
+		return;
+	if (old->certainty == CERTAIN_MICROSECONDS && bytes.length >= FINEST_TIME_SIZE &&
+		(column->type == SQL_TIME || column->type == SQL_DATETIME2))
+		write_cut_moment((size_t) column->offset, bytes, row);
+	if (!knows_bytes(old))
 		return;
 	if (column->type == SQL_BIT)
 		set_bits(row, (size_t) column->offset, (uint8_t) (1 << (column->bit & 7)),
