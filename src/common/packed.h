@@ -33,7 +33,8 @@ append_bytes(StringInfo out, Bytes bytes)
 static inline bool
 bytes_equal(Bytes a, Bytes b)
 {
-	return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+	return a.length == b.length && (a.length == 0 || (a.data != NULL && b.data != NULL &&
+													  memcmp(a.data, b.data, a.length) == 0));
 }
 
 /* These allocate in the current memory context. */

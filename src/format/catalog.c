@@ -214,9 +214,10 @@ describe_columns(const Builder *builder, TableDef *table)
 	{
 		const uint8_t *row = rows.rows[i].row.data;
 		uint32_t status = get_u32(row + COLPARS_STATUS);
-		SourceColumn column = {name_of(builder, &rows.rows[i].row, table),
-							   (int32_t) get_u32(row + COLPARS_COLUMN), column_type(row),
-							   (status & COLPARS_NOT_NULL) == 0, 0};
+		SourceColumn column = {.name = name_of(builder, &rows.rows[i].row, table),
+							   .id = (int32_t) get_u32(row + COLPARS_COLUMN),
+							   .type = column_type(row),
+							   .nullable = (status & COLPARS_NOT_NULL) == 0};
 
 		if (get_u16(row + COLPARS_NUMBER) != 0)
 			continue;

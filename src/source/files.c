@@ -85,7 +85,7 @@ local_size(ByteSource *self, uint64_t *size, Fault *fault)
 		now.st_dev != file->opened.st_dev)
 	{
 		local_close(file);
-		file->descriptor = BasicOpenFile(self->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC | PG_BINARY);
+		file->descriptor = BasicOpenFile(self->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 		if (file->descriptor < 0 || fstat(file->descriptor, &file->opened) != 0)
 			return local_failure(file, fault);
 	}
@@ -143,7 +143,7 @@ open_local(Oid role, const char *path)
 	if (!has_privs_of_role(role, ROLE_PG_READ_SERVER_FILES))
 	{
 		fault_set(&fault, FAULT_PATH_NOT_ALLOWED,
-				  "permission denied to read \"%s\" on the database server", path);
+				  "reading \"%s\" on the database server takes pg_read_server_files", path);
 		raise_fault_with_fix(&fault, "Serve the file through a broker, or grant "
 									 "pg_read_server_files to the role.");
 	}
