@@ -56,6 +56,14 @@ FAULT_CODE(SOURCE_UNSUPPORTED, "source-unsupported", "0A000", SOURCE,
 	"Change the source as the detail says, then call sqlcapture.start.")
 FAULT_CODE(PIPELINE_FAILED, "pipeline-failed", "XX000", SOURCE,
 	"Remove the cause that the detail names, then call sqlcapture.start.")
+FAULT_CODE(NOT_A_BACKUP, "not-a-backup", "42809", SOURCE,
+	"Name a file that BACKUP DATABASE or BACKUP LOG wrote.")
+FAULT_CODE(BACKUP_DAMAGED, "backup-damaged", "XX001", SOURCE,
+	"Supply an intact copy of the backup file, then call sqlcapture.start.")
+FAULT_CODE(BACKUP_UNSUPPORTED, "backup-unsupported", "0A000", SOURCE,
+	"Take the backup again without what the detail names.")
+FAULT_CODE(BACKUP_INCOMPLETE, "backup-incomplete", "58P01", SOURCE,
+	"List every stripe of the backup, and with a differential its full backup, then call sqlcapture.start.")
 
 FAULT_CODE(PERMISSION_MISSING, "permission-missing", "42501", TABLE,
 	"Grant the permission on the source; sqlcapture.readiness gives the statement.")
@@ -87,4 +95,6 @@ FAULT_CODE(TARGET_UNSUITABLE, "target-unsuitable", "55000", TABLE,
 	"Change the target table as the detail says, or drop it, then call sqlcapture.reload for the table.")
 FAULT_CODE(TARGET_REJECTED, "target-rejected", "23000", TABLE,
 	"Remove what rejected the row in PostgreSQL, then call sqlcapture.reload for the table.")
+FAULT_CODE(CHANGED_DURING_BACKUP, "changed-during-backup", "55000", TABLE,
+	"Supply a backup that was taken while the table was not being written, then call sqlcapture.reload.")
 /* clang-format on */
