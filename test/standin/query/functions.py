@@ -13,8 +13,8 @@ from ..errors import SqlError, compile_error
 from ..sql import nodes as n
 from ..values import clr, stored
 from ..values.convert import Mode, number_fitter
-from ..values.types import (BIGINT, FLOAT, INT, MAX, NUMBERS, SYSNAME, VARBINARY_MAX, VARIANT,
-                            Variant, builtin, sized, sort_key)
+from ..values.types import (BIGINT, FLOAT, INT, LEGACY_LOBS, MAX, NUMBERS, SYSNAME, VARBINARY_MAX,
+                            VARIANT, Variant, builtin, sized, sort_key)
 from . import (aggregates, date_functions, expressions, operators, predicates, string_functions,
                system_functions)
 from .builtins import FUNCTIONS, function, simple
@@ -74,6 +74,20 @@ def _datalength(scope: Scope, value: Expr) -> Expr:
         return len(stored.encoder(item.type)(item.value) if value.type == VARIANT else encode(item))
     is_long = value.type.length == MAX and value.type.max_bytes == MAX
     return operators.apply(BIGINT if is_long else INT, length, value)
+
+
+@function("TEXTPTR")
+def _text_pointer(scope: Scope, value: Expr) -> Expr:
+    """The pointer in the row as it is now, even for a read from a snapshot."""
+    if value.origin is None or not value.origin[0].table or value.type.name not in LEGACY_LOBS:
+        raise compile_error(280, "Only base table columns of type text, ntext and image are "
+                                 "allowed in the TEXTPTR function.")
+    source, position = value.origin
+
+    def pointer() -> Any:
+        blobs = source.handle and source.handle.blobs or {}
+        return bytes(blobs[position].pointer) if position in blobs else None
+    return Expr(sized("varbinary", 16), pointer)
 
 
 @function("SQL_VARIANT_PROPERTY")

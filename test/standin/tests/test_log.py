@@ -155,6 +155,15 @@ def test_a_forwarded_row_reports_the_place_that_the_setting_chooses(server, sa):
     assert (stub.data[24:32], stub.elements[1]) == (home, b"\4" + sa.scalar(where))
 
 
+def test_textptr_is_the_pointer_that_the_logged_row_holds(server, sa):
+    sa.execute("CREATE TABLE t (id int PRIMARY KEY, s text) INSERT t VALUES (1, NULL), (2, 'a')")
+    (absent,), (pointer,) = sa.query("SELECT TEXTPTR(s) FROM t ORDER BY id")
+    inserted = assert_replays(server, sa, "t").select(INSERT, partition_of(sa, "t"))
+    assert absent is None and len(pointer) == 16 and pointer in inserted[-1].elements[0]
+    with pytest.raises(ServerError, match="280"):
+        sa.query("SELECT TEXTPTR(id) FROM t")
+
+
 def test_a_text_update_leaves_no_record_on_the_table(server, sa):
     sa.execute("""CREATE TABLE t (id int PRIMARY KEY, s text) INSERT t VALUES (1, 'old')
                   UPDATE t SET s = REPLICATE('new', 100)""")
