@@ -1,13 +1,15 @@
 /*
  * options.c
- *		The options of a foreign server and its user mapping: one table to check and to read them.
+ *		The options of foreign servers, user mappings and foreign tables: one table for them all.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/reloptions.h"
+#include "catalog/pg_attribute.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_foreign_server.h"
+#include "catalog/pg_foreign_table.h"
 #include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
 #include "fmgr.h"
@@ -16,6 +18,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "broker/client.h"
@@ -23,10 +26,15 @@
 
 #define DEFAULT_BROKER_PORT 7003
 
+/* The host and ca_file go into lines of FreeTDS's configuration, which hold 256 bytes. */
+#define SETTING_MAX_BYTES 240
+#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
+
 typedef enum OptionKind
 {
 	OPTION_TEXT,
 	OPTION_SECRET, /* may be empty, and is never shown */
+	OPTION_ADDRESS,
 	OPTION_PORT,
 	OPTION_ENCRYPTION,
 	OPTION_FINGERPRINT,
@@ -51,7 +59,7 @@ typedef struct OptionSpec
 	}
 
 static const OptionSpec option_specs[] = {
-	SERVER_OPTION(host, OPTION_TEXT),
+	SERVER_OPTION(host, OPTION_ADDRESS),
 	SERVER_OPTION(port, OPTION_PORT),
 	SERVER_OPTION(database, OPTION_TEXT),
 	SERVER_OPTION(encryption, OPTION_ENCRYPTION),
@@ -65,6 +73,9 @@ static const OptionSpec option_specs[] = {
 	MAPPING_OPTION(user, OPTION_TEXT),
 	MAPPING_OPTION(password, OPTION_SECRET),
 	MAPPING_OPTION(broker_token, OPTION_SECRET),
+	{"schema_name", ForeignTableRelationId, OPTION_TEXT, 0},
+	{"table_name", ForeignTableRelationId, OPTION_TEXT, 0},
+	{"column_name", AttributeRelationId, OPTION_TEXT, 0},
 };
 
 PG_FUNCTION_INFO_V1(sqlcapture_validator);
@@ -114,6 +125,36 @@ port_of(const char *value)
 	return end[strspn(end, " ")] == '\0' && port >= 1 && port <= PG_UINT16_MAX ? (int) port : 0;
 }
 
+/* Takes host[\instance][,port], as SQL Server's own tools do.  A port here wins. */
+static bool
+parse_address(const char *address, ServerOptions *into)
+{
+	const char *at = pg_strncasecmp(address, "tcp:", 4) == 0 ? address + 4 : address;
+	size_t length = strspn(at, NAME_CHARACTERS ".:");
+
+	into->host = pnstrdup(at, length);
+	at += length;
+	if (length > 0 && *at == '\\')
+	{
+		length = strspn(++at, NAME_CHARACTERS "$");
+		into->instance = pnstrdup(at, length);
+		at += length;
+	}
+	if (length == 0 || strlen(address) > SETTING_MAX_BYTES)
+		return false;
+	return *at == ',' ? (into->port = port_of(at + 1)) != 0 : *at == '\0';
+}
+
+/* FreeTDS would cut a value at ";" or "#", and squeeze its blanks. */
+static bool
+is_plain_path(const char *path)
+{
+	size_t length = strlen(path);
+
+	return is_absolute_path(path) && length <= SETTING_MAX_BYTES && path[length - 1] != ' ' &&
+		   strpbrk(path, ";#\t\n\v\f\r") == NULL && strstr(path, "  ") == NULL;
+}
+
 /* What the value should have been, or NULL if it is fine. */
 static const char *
 expectation(const OptionSpec *spec, const char *value)
@@ -124,6 +165,15 @@ expectation(const OptionSpec *spec, const char *value)
 	{
 		case OPTION_SECRET:
 			return NULL;
+		case OPTION_ADDRESS:
+			return parse_address(value, &(ServerOptions){0})
+					   ? NULL
+					   : "Give a host name or address, as host, host,port or host\\instance.";
+		case OPTION_SERVER_FILE:
+			return is_plain_path(value)
+					   ? NULL
+					   : "Give an absolute path of at most " CppAsString2(
+							 SETTING_MAX_BYTES) " bytes, with no \";\", \"#\" or repeated blank.";
 		case OPTION_PORT:
 			return port_of(value) != 0 ? NULL : "Give a port number from 1 to 65535.";
 		case OPTION_ENCRYPTION:
@@ -216,6 +266,8 @@ server_options(const char *server_name, Oid role)
 	options->encryption = "require";
 	options->broker_port = DEFAULT_BROKER_PORT;
 	read_options(server->options, options);
+	if (options->host != NULL && !parse_address(options->host, options))
+		elog(ERROR, "server \"%s\" has an invalid host", server_name);
 	if (has_mapping(role, server->serverid) || has_mapping(InvalidOid, server->serverid))
 	{
 		UserMapping *mapping = GetUserMapping(role, server->serverid);
@@ -224,4 +276,37 @@ server_options(const char *server_name, Oid role)
 		read_options(mapping->options, options);
 	}
 	return options;
+}
+
+static const char *
+option_or(List *options, const char *name, const char *otherwise)
+{
+	ListCell *cell;
+
+	foreach(cell, options)
+	{
+		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
+			return defGetString(lfirst(cell));
+	}
+	return otherwise;
+}
+
+const char *
+source_schema_of(Oid foreign_table)
+{
+	return option_or(GetForeignTable(foreign_table)->options, "schema_name", "dbo");
+}
+
+const char *
+source_table_of(Oid foreign_table)
+{
+	return option_or(GetForeignTable(foreign_table)->options, "table_name",
+					 get_rel_name(foreign_table));
+}
+
+const char *
+source_column_of(Oid foreign_table, int attnum)
+{
+	return option_or(GetForeignColumnOptions(foreign_table, (AttrNumber) attnum), "column_name",
+					 get_attname(foreign_table, (AttrNumber) attnum, false));
 }

@@ -1,6 +1,6 @@
 /*
  * options.h
- *		The options of a foreign server and its user mapping.
+ *		The options of a foreign server and its user mapping, and of a foreign table.
  */
 #ifndef SQLCAPTURE_OPTIONS_H
 #define SQLCAPTURE_OPTIONS_H
@@ -13,8 +13,9 @@ typedef struct ServerOptions
 	Oid mapping; /* InvalidOid if the role has none */
 	Oid role;
 
-	const char *host; /* NULL for a file source */
-	int port;		  /* 0 if not set */
+	const char *host;	  /* NULL for a file source */
+	const char *instance; /* from a host written host\instance */
+	int port;			  /* 0 if not set */
 	const char *database;
 	const char *encryption;
 	const char *ca_file;
@@ -33,5 +34,10 @@ typedef struct ServerOptions
 
 /* Checks that the server is ours and that the role may use it. */
 extern ServerOptions *server_options(const char *server_name, Oid role);
+
+/* The source's names behind a foreign table.  The schema defaults to dbo, the rest to our own. */
+extern const char *source_schema_of(Oid foreign_table);
+extern const char *source_table_of(Oid foreign_table);
+extern const char *source_column_of(Oid foreign_table, int attnum);
 
 #endif

@@ -12,6 +12,7 @@
 #include "format/lsn.h"
 #include "format/table.h"
 #include "tds/connection.h"
+#include "tds/quote.h"
 
 /* Major versions */
 #define SQL_SERVER_2016 13
@@ -95,12 +96,5 @@ extern List *remote_access(TdsConnection *connection);
  * schema, or for the one of that name.  Names match under the database's collation.
  */
 extern List *remote_relations(TdsConnection *connection, const char *schema, const char *name);
-
-/* [name], and [schema].[table] */
-extern char *tsql_name(const char *name);
-extern char *tsql_table_name(const TableDef *table);
-
-/* N'text' */
-extern char *tsql_string(const char *text);
 
 #endif

@@ -10,7 +10,7 @@ def broker_options(broker):
             "broker_fingerprint": broker.fingerprint, "broker_token": broker.token}
 
 
-def create_server(database, name, **options):
+def create_server(database, name, /, **options):
     """Creates a server, and a mapping for the current user. Options that are None are left out."""
     options = {key: str(value) for key, value in options.items() if value is not None}
     secrets = {key: options.pop(key) for key in MAPPING_OPTIONS if key in options}

@@ -1,0 +1,22 @@
+/*
+ * describe.h
+ *		What the two halves of remote_describe share.
+ */
+#ifndef SQLCAPTURE_TDS_DESCRIBE_H
+#define SQLCAPTURE_TDS_DESCRIBE_H
+
+#include "tds/remote.h"
+
+/* In a list that is sorted by object id.  NULL for a table made since the list was. */
+extern TableDef *find_table(List *tables, int64 object_id);
+
+/* Adds a reason to those that the table has, with the T-SQL that lifts it, or NULL. */
+extern void refuse_table(TableDef *table, const char *reason, const char *fix);
+
+/* Makes room for one more element, zeroed, in an array that only this function has allocated. */
+extern void *grow_array(void *array, int count, size_t size);
+
+/* Gives the tables their partitions and stored columns. */
+extern void read_layouts(TdsConnection *connection, List *tables);
+
+#endif

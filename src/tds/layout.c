@@ -1,0 +1,249 @@
+/*
+ * layout.c
+ *		Where a live table's columns lie in its rows, and whether they still do.
+ */
+#include "postgres.h"
+
+#include "common/packed.h"
+#include "format/row.h"
+#include "format/variant.h"
+#include "tds/describe.h"
+#include "tds/query.h"
+#include "tds/statements.h"
+
+#define INDEX_CLUSTERED 1
+
+static PartitionDef *
+find_partition(const TableDef *table, int64 id)
+{
+	for (int i = table->partition_count - 1; i >= 0; i--)
+	{
+		if (table->partitions[i].id == (uint64) id)
+			return &table->partitions[i];
+	}
+	return NULL;
+}
+
+static void
+add_unit(Result result, TableDef *table)
+{
+	int64 id = tds_integer(result, UNIT_PARTITION);
+	int64 kind = tds_integer(result, UNIT_KIND);
+	PartitionDef *partition = find_partition(table, id);
+
+	if (kind < UNIT_IN_ROW || kind > UNIT_OVERFLOW)
+		tds_unexpected("an allocation unit of an unknown kind");
+	if (partition == NULL)
+	{
+		table->partitions =
+			grow_array(table->partitions, table->partition_count, sizeof(PartitionDef));
+		partition = &table->partitions[table->partition_count++];
+		partition->id = (uint64) id;
+		partition->clustered = tds_integer(result, UNIT_INDEX) == INDEX_CLUSTERED;
+		partition->rows = tds_integer(result, UNIT_ROWS);
+	}
+	partition->units[kind] = (uint64) tds_integer(result, UNIT_ID);
+	partition->has_lob_pages |= kind == UNIT_LOB && tds_integer(result, UNIT_PAGES) > 0;
+	partition->has_overflow_pages |= kind == UNIT_OVERFLOW && tds_integer(result, UNIT_PAGES) > 0;
+}
+
+static StoredColumn
+read_stored_column(Result result)
+{
+	return (StoredColumn){.column_id = (int32) tds_integer(result, STORED_ID),
+						  .type = (SqlType) tds_integer(result, STORED_TYPE),
+						  .length = (int) tds_integer(result, STORED_LENGTH),
+						  .offset = (int) tds_integer(result, STORED_OFFSET),
+						  .bit = (int) tds_integer(result, STORED_BIT),
+						  .null_bit = (int) tds_integer(result, STORED_NULL_BIT),
+						  .key_ordinal = (int) tds_integer(result, STORED_KEY_ORDINAL),
+						  .dropped = tds_integer(result, STORED_DROPPED) != 0,
+						  .uniquifier = tds_integer(result, STORED_UNIQUIFIER) != 0,
+						  .sparse = tds_integer(result, STORED_SPARSE) != 0};
+}
+
+static bool
+read_default(Result result, StringInfo scratch, SourceValue *absent)
+{
+	SourceValue variant;
+	ColumnType type;
+	Bytes value;
+	Fault ignored;
+
+	if (!tds_value(result, STORED_DEFAULT, &(ColumnType){.id = SQL_VARIANT}, scratch, &variant) ||
+		variant.form != VALUE_STORED || !variant_unpack(variant.bytes, &type, &value, &ignored))
+		return false;
+
+	/* A decimal is as narrow as can be in a sql_variant, but not in a row. */
+	if (type.id == SQL_DECIMAL || type.id == SQL_NUMERIC)
+	{
+		uint8_t *wide = palloc0(type.length);
+
+		memcpy(wide, value.data, value.length);
+		value = (Bytes){wide, (size_t) type.length};
+	}
+	*absent = (SourceValue){VALUE_STORED, bytes_copy(value)};
+	return true;
+}
+
+static void
+add_stored_column(Result result, TableDef *table, StringInfo scratch)
+{
+	PartitionDef *partition = find_partition(table, tds_integer(result, STORED_PARTITION));
+	StoredColumn column = read_stored_column(result);
+
+	if (partition == NULL)
+		return;
+	if (tds_integer(result, STORED_HAS_DEFAULT) && !column.dropped &&
+		!read_default(result, scratch, &column.absent))
+		refuse_table(table, "has a column whose default for older rows cannot be read",
+					 psprintf("ALTER TABLE %s REBUILD;", tsql_table_name(table)));
+	partition->columns =
+		grow_array(partition->columns, partition->column_count, sizeof(StoredColumn));
+	partition->columns[partition->column_count++] = column;
+}
+
+static void
+put_uniquifier_last(PartitionDef *partition)
+{
+	StoredColumn *uniquifier = NULL;
+	int others = 0;
+
+	for (int i = 0; i < partition->column_count; i++)
+	{
+		if (partition->columns[i].uniquifier)
+			uniquifier = &partition->columns[i];
+		else if (partition->columns[i].key_ordinal > 0)
+			others++;
+	}
+	if (uniquifier != NULL)
+		uniquifier->key_ordinal = others + 1;
+}
+
+/*
+ * An index row has one status byte, then the fixed-length key columns in key order, where eight
+ * bits share a byte.  The variable-length ones follow, in key order too.
+ */
+static bool
+place_key_columns(PartitionDef *partition)
+{
+	KeyLayout key;
+	int offset = 1;
+	int variables = 0;
+	int bits = 0;
+	int bit_offset = 0;
+
+	put_uniquifier_last(partition);
+	if (!key_layout_of(partition, &key))
+		return false;
+	for (int i = 0; i < key.count; i++)
+	{
+		StoredColumn *column = unconstify(StoredColumn *, key.columns[i]);
+
+		if (column->offset < 0)
+			column->key_offset = -++variables;
+		else if (column->type == SQL_BIT)
+		{
+			if (bits % BITS_PER_BYTE == 0)
+				bit_offset = offset++;
+			column->key_offset = bit_offset;
+			column->key_bit = bits++ % BITS_PER_BYTE;
+		}
+		else
+		{
+			column->key_offset = offset;
+			offset += column->length;
+		}
+	}
+	return true;
+}
+
+void
+read_layouts(TdsConnection *connection, List *tables)
+{
+	Result result = tds_query(connection, statement_units, UNIT_COLUMNS, WAIT_BRIEFLY);
+	StringInfoData scratch;
+	TableDef *table;
+	ListCell *cell;
+
+	while (tds_next_row(result))
+	{
+		if ((table = find_table(tables, tds_integer(result, UNIT_OBJECT))) != NULL)
+			add_unit(result, table);
+	}
+
+	initStringInfo(&scratch);
+	result = tds_query(connection, statement_stored_columns(), STORED_DEFAULT + VARIANT_COLUMNS,
+					   WAIT_BRIEFLY);
+	while (tds_next_row(result))
+	{
+		if ((table = find_table(tables, tds_integer(result, STORED_OBJECT))) != NULL)
+			add_stored_column(result, table, &scratch);
+	}
+
+	foreach(cell, tables)
+	{
+		table = lfirst(cell);
+		for (int i = 0; i < table->partition_count && table->refusal == NULL; i++)
+		{
+			PartitionDef *partition = &table->partitions[i];
+
+			if (partition->column_count > 0 &&
+				(partition->units[UNIT_IN_ROW] == 0 || !place_key_columns(partition)))
+				refuse_table(table, "is not stored as a heap or a clustered rowstore index", NULL);
+		}
+	}
+}
+
+static bool
+has_stored_column(const PartitionDef *partition, const StoredColumn *now)
+{
+	for (int i = 0; i < partition->column_count; i++)
+	{
+		const StoredColumn *then = &partition->columns[i];
+
+		if (then->column_id == now->column_id && then->null_bit == now->null_bit)
+			return then->type == now->type && then->length == now->length &&
+				   then->offset == now->offset && then->bit == now->bit &&
+				   then->dropped == now->dropped && then->sparse == now->sparse;
+	}
+	return false;
+}
+
+/* A rename or a wider precision moves no byte, but changes what a query returns. */
+static bool
+is_declared_as_before(Result result, const TableDef *table, int32 column_id)
+{
+	for (int i = 0; i < table->column_count; i++)
+	{
+		const SourceColumn *column = &table->columns[i];
+
+		if (column->id == column_id)
+			return strcmp(column->name, tds_text(result, LAYOUT_NAME)) == 0 &&
+				   column->type.precision == tds_integer(result, LAYOUT_PRECISION) &&
+				   column->type.scale == tds_integer(result, LAYOUT_SCALE);
+	}
+	return true;
+}
+
+bool
+remote_layout_holds(TdsConnection *connection, const TableDef *table)
+{
+	Result result = tds_query(connection, statement_layout(table), LAYOUT_COLUMNS, WAIT_BRIEFLY);
+	int64 unseen = 0;
+	bool holds = true;
+
+	for (int i = 0; i < table->partition_count; i++)
+		unseen += table->partitions[i].column_count;
+	for (; tds_next_row(result); unseen--)
+	{
+		const PartitionDef *partition =
+			find_partition(table, tds_integer(result, STORED_PARTITION));
+		StoredColumn column = read_stored_column(result);
+
+		holds = holds && partition != NULL && has_stored_column(partition, &column) &&
+				(tds_is_null(result, LAYOUT_NAME) ||
+				 is_declared_as_before(result, table, column.column_id));
+	}
+	return holds && unseen == 0;
+}

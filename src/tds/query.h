@@ -1,0 +1,60 @@
+/*
+ * query.h
+ *		Running one statement and reading its rows.  For the files of tds/ only.
+ *
+ * Columns count from 0.  What a getter points to lasts until the next row, unless it says
+ *otherwise.
+ */
+#ifndef SQLCAPTURE_TDS_QUERY_H
+#define SQLCAPTURE_TDS_QUERY_H
+
+#include "lib/stringinfo.h"
+
+#include "format/column.h"
+#include "tds/connection.h"
+
+typedef enum LockWait
+{
+	WAIT_BRIEFLY, /* then source-busy */
+	WAIT_FOR_LOCKS
+} LockWait;
+
+/* Names one result of a connection, so that a reader can never be handed another's rows. */
+typedef struct Result
+{
+	TdsConnection *connection;
+	uint64 serial;
+} Result;
+
+/* The statement is in the server's encoding, and must yield rows of that many columns. */
+extern Result tds_query(TdsConnection *connection, const char *statement, int columns,
+						LockWait wait);
+
+/* False only once the whole reply has arrived without an error. */
+extern bool tds_next_row(Result result);
+
+/* Cancels what is left of the result. */
+extern void tds_abandon(Result result);
+
+/* Raises source-error for a reply that no SQL Server should give. */
+extern void tds_unexpected(const char *what) __attribute__((noreturn));
+
+extern bool tds_is_null(Result result, int column);
+
+/* Of a bit or an integer; 0 for NULL. */
+extern int64 tds_integer(Result result, int column);
+
+/* A copy in the current memory context and the server's encoding; NULL for NULL. */
+extern char *tds_text(Result result, int column);
+
+/* Whether a column has the type that select_value gives one of this type. */
+extern bool tds_column_matches(Result result, int column, const ColumnType *type);
+
+/*
+ * The value that select_value put at this column, in stored form, using scratch if it must be laid
+ * out anew.  False if it is no value of the type.
+ */
+extern bool tds_value(Result result, int column, const ColumnType *type, StringInfo scratch,
+					  SourceValue *value);
+
+#endif

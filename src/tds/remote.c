@@ -1,0 +1,194 @@
+/*
+ * remote.c
+ *		The database's settings, its log's position, and what the login may see.
+ */
+#include "postgres.h"
+
+#include "common/report.h"
+#include "tds/query.h"
+#include "tds/remote.h"
+#include "tds/statements.h"
+
+/* SERVERPROPERTY('EngineEdition'): Express, and the edition that Azure SQL Edge reports. */
+#define LAST_BOXED_ENGINE 4
+#define ENGINE_EDGE 9
+
+/* An LSN as a number is the three parts in decimal, of 10, 10 and 5 digits. */
+#define BLOCK_DIGITS 10
+#define SLOT_DIGITS 5
+
+static Result
+first_row(TdsConnection *connection, const char *statement, int columns)
+{
+	Result result = tds_query(connection, statement, columns, WAIT_BRIEFLY);
+
+	if (!tds_next_row(result))
+		tds_unexpected("no row where there is always one");
+	return result;
+}
+
+/* An error may still follow the rows. */
+static void
+finish(Result result)
+{
+	while (tds_next_row(result))
+		;
+}
+
+static char *
+required_text(Result result, int column)
+{
+	char *text = tds_text(result, column);
+
+	return text != NULL ? text : pstrdup("");
+}
+
+static void
+read_server(TdsConnection *connection, RemoteDatabase *database)
+{
+	Result result = first_row(connection, statement_server, SERVER_COLUMNS);
+	int64 engine = tds_integer(result, SERVER_ENGINE);
+	char *rest;
+
+	database->version = required_text(result, SERVER_VERSION);
+	database->edition = required_text(result, SERVER_EDITION);
+	database->hosted = engine > LAST_BOXED_ENGINE && engine != ENGINE_EDGE;
+	database->login = required_text(result, SERVER_LOGIN);
+	database->user = required_text(result, SERVER_USER);
+	database->sees_definitions = tds_integer(result, SERVER_SEES_DEFINITIONS) != 0;
+	finish(result);
+
+	database->major_version = (int) strtol(database->version, &rest, 10);
+	if (*rest == '.' && (rest = strchr(rest + 1, '.')) != NULL)
+		database->build = (int) strtol(rest + 1, NULL, 10);
+}
+
+static void
+read_settings(TdsConnection *connection, RemoteDatabase *database)
+{
+	Result result =
+		first_row(connection, statement_database(database->major_version), DATABASE_COLUMNS);
+
+	database->name = required_text(result, DATABASE_NAME);
+	database->identity = psprintf("%s/%s", required_text(result, DATABASE_GUID),
+								  required_text(result, DATABASE_FORK));
+	database->recovery_model = required_text(result, DATABASE_RECOVERY_MODEL);
+	database->delayed_durability = required_text(result, DATABASE_DELAYED_DURABILITY);
+	database->has_backup_chain = tds_integer(result, DATABASE_HAS_BACKUP_CHAIN) != 0;
+	database->encrypted = tds_integer(result, DATABASE_ENCRYPTED) != 0;
+	database->row_versioning = tds_integer(result, DATABASE_ROW_VERSIONING) != 0;
+	database->accelerated_recovery = tds_integer(result, DATABASE_ACCELERATED_RECOVERY) != 0;
+	finish(result);
+}
+
+void
+remote_database(TdsConnection *connection, RemoteDatabase *database)
+{
+	Result files;
+
+	memset(database, 0, sizeof(*database));
+	read_server(connection, database);
+	read_settings(connection, database);
+
+	files = tds_query(connection, statement_log_files, LOG_FILE_COLUMNS, WAIT_BRIEFLY);
+	while (tds_next_row(files))
+	{
+		if (database->log_file_count++ == 0)
+			database->log_path = tds_text(files, LOG_FILE_PATH);
+		else
+			database->extra_log_files =
+				lappend(database->extra_log_files, required_text(files, LOG_FILE_NAME));
+	}
+}
+
+static char *
+query_text(TdsConnection *connection, const char *statement)
+{
+	Result result = first_row(connection, statement, 1);
+	char *text = tds_text(result, 0);
+
+	finish(result);
+	return text;
+}
+
+Lsn
+remote_log_end(TdsConnection *connection)
+{
+	char *text = query_text(connection, statement_log_end);
+	Fault fault;
+	Lsn end;
+
+	if (text == NULL)
+	{
+		fault_set(&fault, FAULT_SOURCE_BUSY, "the source does not say where its log ends");
+		raise_fault_with_fix(&fault, "A secondary replica never does: connect to the primary.");
+	}
+	if (!lsn_parse(text, &end))
+		tds_unexpected("something else in place of an LSN");
+	pfree(text);
+	return end;
+}
+
+/* Takes the number that the last digits spell off the end of the text. */
+static uint64
+take_digits(char *text, size_t digits)
+{
+	char *start = text + strlen(text) - Min(digits, strlen(text));
+	uint64 number = strtoull(start, NULL, 10);
+
+	*start = '\0';
+	return number;
+}
+
+Lsn
+remote_oldest_open_transaction(TdsConnection *connection)
+{
+	char *text = query_text(connection, statement_oldest_transaction);
+	uint64 slot;
+	uint64 block;
+	uint64 vlf;
+
+	if (text == NULL)
+		return NO_LSN;
+	slot = take_digits(text, SLOT_DIGITS);
+	block = take_digits(text, BLOCK_DIGITS);
+	vlf = strtoull(text, NULL, 10);
+	if (vlf == 0 || vlf > PG_UINT32_MAX || block > PG_UINT32_MAX || slot > PG_UINT16_MAX)
+		tds_unexpected("something else in place of an LSN");
+	pfree(text);
+	return (Lsn){(uint32) vlf, (uint32) block, (uint16) slot};
+}
+
+bool
+remote_log_is_encrypted(TdsConnection *connection, const RemoteDatabase *database)
+{
+	Result result = first_row(connection, statement_encrypted_log(database->major_version), 1);
+	bool encrypted = tds_integer(result, 0) > 0;
+
+	finish(result);
+	return encrypted;
+}
+
+void
+remote_probe_layouts(TdsConnection *connection)
+{
+	finish(tds_query(connection, statement_probe_layouts, 1, WAIT_BRIEFLY));
+}
+
+List *
+remote_access(TdsConnection *connection)
+{
+	Result result = tds_query(connection, statement_access, ACCESS_COLUMNS, WAIT_BRIEFLY);
+	List *obstacles = NIL;
+
+	while (tds_next_row(result))
+	{
+		Obstacle *obstacle = palloc(sizeof(Obstacle));
+
+		obstacle->object_id = (int32) tds_integer(result, ACCESS_OBJECT);
+		obstacle->kind = (ObstacleKind) tds_integer(result, ACCESS_KIND);
+		obstacle->name = required_text(result, ACCESS_NAME);
+		obstacles = lappend(obstacles, obstacle);
+	}
+	return obstacles;
+}

@@ -1,0 +1,321 @@
+/*
+ * scan_statements.c
+ *		The statements that read a table's rows.
+ */
+#include "postgres.h"
+
+#include "common/packed.h"
+#include "format/row.h"
+#include "format/sql_type.h"
+#include "tds/quote.h"
+#include "tds/statements.h"
+
+/* A plan for constants that never recur would only crowd the source's plan cache. */
+#define UNCACHED " OPTION (RECOMPILE)"
+
+bool
+is_rendered(SqlType id)
+{
+	return id == SQL_XML || id == SQL_JSON || id == SQL_VECTOR;
+}
+
+bool
+has_text_root(SqlType id)
+{
+	return id == SQL_TEXT || id == SQL_NTEXT || id == SQL_IMAGE;
+}
+
+/* FreeTDS would recode strings, and lose what it cannot recode. */
+bool
+travels_as_binary(SqlType id)
+{
+	TypeFamily family = type_family(id);
+
+	return family == FAMILY_CODE_PAGE_TEXT || family == FAMILY_UTF16_TEXT ||
+		   family == FAMILY_BINARY || is_rendered(id);
+}
+
+static void
+select_variant(StringInfo out, const char *value)
+{
+	static const char *const numbers[] = {"Precision", "Scale", "MaxLength"};
+	char *base_type = psprintf("CAST(SQL_VARIANT_PROPERTY(%s, 'BaseType') AS varchar(30))", value);
+
+	appendStringInfo(out,
+					 "CASE WHEN %s IN ('char', 'varchar', 'nchar', 'nvarchar') "
+					 "THEN CAST(CAST(%s AS varbinary(8000)) AS sql_variant) ELSE %s END, %s",
+					 base_type, value, value, base_type);
+	for (size_t i = 0; i < lengthof(numbers); i++)
+		appendStringInfo(out, ", CAST(SQL_VARIANT_PROPERTY(%s, '%s') AS int)", value, numbers[i]);
+	appendStringInfo(out,
+					 ", CAST(COLLATIONPROPERTY(CAST(SQL_VARIANT_PROPERTY(%s, 'Collation') "
+					 "AS nvarchar(128)), 'CollationId') AS int)",
+					 value);
+}
+
+void
+select_value(StringInfo out, const char *expression, const ColumnType *type)
+{
+	SqlType id = type->id;
+
+	if (id == SQL_VARIANT)
+		select_variant(out, expression);
+	else if (!travels_as_binary(id) || id == SQL_BINARY || id == SQL_VARBINARY ||
+			 id == SQL_ROWVERSION)
+		appendStringInfoString(out, expression);
+	else if (id == SQL_TEXT || id == SQL_NTEXT || is_rendered(id))
+		appendStringInfo(out, "CAST(CAST(%s AS %s(max)) AS varbinary(max))", expression,
+						 id == SQL_TEXT ? "varchar" : "nvarchar");
+	else
+		appendStringInfo(out, "CAST(%s AS varbinary(%s))", expression,
+						 type->length == LENGTH_MAX || id == SQL_IMAGE ? "max" : "8000");
+}
+
+int
+row_key_columns(const TableDef *table, const SourceColumn **columns)
+{
+	int count = 0;
+
+	for (int i = 0; i < table->column_count; i++)
+	{
+		int ordinal = table->columns[i].key_ordinal;
+
+		if (ordinal > 0 && ordinal <= KEY_MAX_COLUMNS)
+		{
+			columns[ordinal - 1] = &table->columns[i];
+			count++;
+		}
+	}
+	if (count == 0)
+		elog(ERROR, "table \"%s\" has no row key", table->name);
+	return count;
+}
+
+/* A statement under construction. */
+typedef struct Select
+{
+	StringInfoData text;
+	int items;
+	int conditions;
+} Select;
+
+static StringInfo
+next_item(Select *select)
+{
+	if (select->items == 0)
+		initStringInfo(&select->text);
+	appendStringInfoString(&select->text, select->items++ == 0 ? "SELECT " : ", ");
+	return &select->text;
+}
+
+static StringInfo
+next_condition(Select *select)
+{
+	appendStringInfoString(&select->text, select->conditions++ == 0 ? " WHERE " : " AND ");
+	return &select->text;
+}
+
+static void
+append_comparison(StringInfo out, const SourceColumn *column, const char *comparison,
+				  const SourceValue *value)
+{
+	appendStringInfoString(out, tsql_name(column->name));
+	if (value->form == VALUE_NULL)
+		appendStringInfoString(out, " IS NULL");
+	else
+	{
+		appendStringInfo(out, " %s ", comparison);
+		append_constant(out, column, value->bytes);
+	}
+}
+
+static bool
+fits_in_list(const ScanSpec *spec)
+{
+	for (int i = 0; spec->match_count == 1 && i < spec->tuple_count; i++)
+	{
+		if (spec->tuples[i].form == VALUE_NULL)
+			return false;
+	}
+	return spec->match_count == 1 && spec->tuple_count > 1;
+}
+
+static void
+append_in_list(StringInfo out, const ScanSpec *spec)
+{
+	const SourceColumn *column = &spec->table->columns[spec->match_columns[0]];
+
+	appendStringInfo(out, "%s IN (", tsql_name(column->name));
+	for (int i = 0; i < spec->tuple_count; i++)
+	{
+		appendStringInfoString(out, i > 0 ? ", " : "");
+		append_constant(out, column, spec->tuples[i].bytes);
+	}
+	appendStringInfoChar(out, ')');
+}
+
+static void
+append_tuples(StringInfo out, const ScanSpec *spec)
+{
+	const SourceValue *value = spec->tuples;
+
+	appendStringInfoString(out, spec->tuple_count == 0	? "1 = 0"
+								: spec->tuple_count > 1 ? "("
+														: "");
+	for (int tuple = 0; tuple < spec->tuple_count; tuple++)
+	{
+		for (int i = 0; i < spec->match_count; i++)
+		{
+			appendStringInfoString(out, i > 0 ? " AND " : tuple > 0 ? " OR " : "");
+			append_comparison(out, &spec->table->columns[spec->match_columns[i]], "=", value++);
+		}
+	}
+	appendStringInfoString(out, spec->tuple_count > 1 ? ")" : "");
+}
+
+static void
+append_row_ids(StringInfo out, const ScanSpec *spec)
+{
+	appendStringInfoString(out, "%%physloc%% IN (");
+	for (int i = 0; i < spec->row_id_count; i++)
+	{
+		uint8_t place[ROW_ID_SIZE];
+
+		put_row_id(place, spec->row_ids[i]);
+		appendStringInfoString(out, i > 0 ? ", " : "");
+		append_binary(out, (Bytes){place, sizeof(place)});
+	}
+	appendStringInfoChar(out, ')');
+}
+
+static const char *
+toward(const SourceColumn *column, bool later, bool inclusive)
+{
+	if (later != column->key_descending)
+		return inclusive ? ">=" : ">";
+	return inclusive ? "<=" : "<";
+}
+
+/* (a > 1 OR a = 1 AND b > 2), which SQL Server runs as one seek for each alternative. */
+static void
+append_bound(StringInfo out, const SourceColumn **columns, int count, const SourceValue *key,
+			 bool later)
+{
+	appendStringInfoString(out, count > 1 ? "(" : "");
+	for (int last = 0; last < count; last++)
+	{
+		appendStringInfoString(out, last > 0 ? " OR " : "");
+		for (int i = 0; i < last; i++)
+		{
+			append_comparison(out, columns[i], "=", &key[i]);
+			appendStringInfoString(out, " AND ");
+		}
+		append_comparison(out, columns[last],
+						  toward(columns[last], later, !later && last == count - 1), &key[last]);
+	}
+	appendStringInfoString(out, count > 1 ? ")" : "");
+}
+
+/*
+ * The optimizer may seek on only one of two bounds.  So what the two keys share becomes equalities,
+ * and the first column in which they differ gets a plain range, which is never much too wide.
+ */
+static void
+append_key_range(Select *select, const TableDef *table, const SourceValue *after,
+				 const SourceValue *through)
+{
+	const SourceColumn *columns[KEY_MAX_COLUMNS];
+	int count = row_key_columns(table, columns);
+	bool closed = after != NULL && through != NULL;
+	int first = 0;
+
+	for (; closed && first < count - 1 && bytes_equal(after[first].bytes, through[first].bytes);
+		 first++)
+		append_comparison(next_condition(select), columns[first], "=", &after[first]);
+	if (closed && first < count - 1)
+	{
+		append_comparison(next_condition(select), columns[first],
+						  toward(columns[first], true, true), &after[first]);
+		append_comparison(next_condition(select), columns[first],
+						  toward(columns[first], false, true), &through[first]);
+	}
+	if (after != NULL)
+		append_bound(next_condition(select), columns + first, count - first, after + first, true);
+	if (through != NULL)
+		append_bound(next_condition(select), columns + first, count - first, through + first,
+					 false);
+}
+
+static void
+append_key_order(StringInfo out, const TableDef *table)
+{
+	const SourceColumn *columns[KEY_MAX_COLUMNS];
+	int count = row_key_columns(table, columns);
+
+	for (int i = 0; i < count; i++)
+		appendStringInfo(out, "%s%s%s", i > 0 ? ", " : " ORDER BY ", tsql_name(columns[i]->name),
+						 columns[i]->key_descending ? " DESC" : "");
+}
+
+static void
+append_items(Select *select, const ScanSpec *spec)
+{
+	const TableDef *table = spec->table;
+
+	for (int i = 0; i < table->column_count; i++)
+	{
+		if (spec->wanted == NULL || spec->wanted[i])
+			select_value(next_item(select), tsql_name(table->columns[i].name),
+						 &table->columns[i].type);
+	}
+	if (spec->with_row_id)
+		appendStringInfoString(next_item(select), "%%physloc%%");
+	for (int i = 0; spec->with_text_roots && i < table->column_count; i++)
+	{
+		if (has_text_root(table->columns[i].type.id))
+			appendStringInfo(next_item(select), "TEXTPTR(%s)", tsql_name(table->columns[i].name));
+	}
+	if (select->items == 0)
+		appendStringInfoChar(next_item(select), '1');
+}
+
+char *
+remote_scan_sql(const ScanSpec *spec)
+{
+	Select select = {0};
+
+	append_items(&select, spec);
+	appendStringInfo(&select.text, " FROM %s%s", tsql_table_name(spec->table),
+					 spec->locking ? " WITH (READCOMMITTEDLOCK)" : "");
+	if (fits_in_list(spec))
+		append_in_list(next_condition(&select), spec);
+	else if (spec->match_count > 0)
+		append_tuples(next_condition(&select), spec);
+	if (spec->row_id_count > 0)
+		append_row_ids(next_condition(&select), spec);
+	if (spec->after_key != NULL || spec->through_key != NULL)
+		append_key_range(&select, spec->table, spec->after_key, spec->through_key);
+	if (spec->ordered)
+		append_key_order(&select.text, spec->table);
+	if (select.conditions > 0)
+		appendStringInfoString(&select.text, UNCACHED);
+	return select.text.data;
+}
+
+char *
+statement_key_at(const TableDef *table, const SourceValue *after_key, int64 rows)
+{
+	const SourceColumn *columns[KEY_MAX_COLUMNS];
+	int count = row_key_columns(table, columns);
+	Select select = {0};
+
+	for (int i = 0; i < count; i++)
+		select_value(next_item(&select), tsql_name(columns[i]->name), &columns[i]->type);
+	appendStringInfo(&select.text, " FROM %s WITH (READUNCOMMITTED)", tsql_table_name(table));
+	if (after_key != NULL)
+		append_key_range(&select, table, after_key, NULL);
+	append_key_order(&select.text, table);
+	appendStringInfo(&select.text, " OFFSET %lld ROWS FETCH NEXT 1 ROWS ONLY" UNCACHED,
+					 (long long) Max(rows, 1) - 1);
+	return select.text.data;
+}

@@ -1,0 +1,204 @@
+/*
+ * statements.c
+ *		The statements that read SQL Server's catalog.
+ *
+ * They must compile on 2016 SP2, and under a case-sensitive collation.
+ */
+#include "postgres.h"
+
+#include "tds/remote.h"
+#include "tds/statements.h"
+
+/* clang-format off */
+
+/* DB-Library logs in with the ANSI options off, and with large values cut to 4 KB. */
+const char statement_session[] =
+	"SET TEXTSIZE 2147483647; "
+	"SET ANSI_NULLS, ANSI_PADDING, ANSI_WARNINGS, ARITHABORT, CONCAT_NULL_YIELDS_NULL, "
+	"QUOTED_IDENTIFIER, NOCOUNT ON; "
+	"SET IMPLICIT_TRANSACTIONS OFF; "
+	"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "
+	"SET DEADLOCK_PRIORITY LOW";
+
+char *
+statement_lock_timeout(int milliseconds)
+{
+	return psprintf("SET LOCK_TIMEOUT %d", milliseconds);
+}
+
+char *
+statement_use(const char *database)
+{
+	return psprintf("USE %s", tsql_name(database));
+}
+
+#define MAY_IN_DATABASE(permission) \
+	"HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), N'DATABASE', N'" permission "')"
+
+const char statement_server[] =
+	"SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128)), "
+	"CAST(SERVERPROPERTY('Edition') AS nvarchar(128)), "
+	"CAST(SERVERPROPERTY('EngineEdition') AS int), "
+	"SUSER_SNAME(), USER_NAME(), " MAY_IN_DATABASE("VIEW DEFINITION");
+
+char *
+statement_database(int major_version)
+{
+	return psprintf(
+		"SELECT d.name, CAST(r.database_guid AS varchar(36)), "
+		"CAST(r.recovery_fork_guid AS varchar(36)), d.recovery_model_desc, "
+		"d.delayed_durability_desc, "
+		"CASE WHEN r.last_log_backup_lsn IS NULL THEN 0 ELSE 1 END, d.is_encrypted, "
+		"CASE WHEN d.snapshot_isolation_state = 1 OR d.is_read_committed_snapshot_on = 1 "
+		"THEN 1 ELSE 0 END, %s "
+		"FROM sys.databases AS d "
+		"LEFT JOIN sys.database_recovery_status AS r ON r.database_id = d.database_id "
+		"WHERE d.name = DB_NAME()",
+		major_version >= SQL_SERVER_2019 ? "d.is_accelerated_database_recovery_on" : "0");
+}
+
+/* A removed file stays listed, offline, until the next log backup. */
+const char statement_log_files[] =
+	"SELECT name, physical_name FROM sys.database_files WHERE type = 1 AND state = 0 "
+	"ORDER BY file_id";
+
+const char statement_log_end[] =
+	"SELECT log_end_lsn FROM sys.dm_db_log_stats(DB_ID())";
+
+const char statement_oldest_transaction[] =
+	"SELECT CAST(MIN(database_transaction_begin_lsn) AS varchar(25)) "
+	"FROM sys.dm_tran_database_transactions "
+	"WHERE database_id = DB_ID() AND database_transaction_begin_lsn > 0";
+
+const char statement_probe_layouts[] =
+	"SELECT TOP (1) partition_id FROM sys.system_internals_partition_columns";
+
+/* Each version is asked in the way that the grant for the log's end allows. */
+const char *
+statement_encrypted_log(int major_version)
+{
+	if (major_version >= SQL_SERVER_2019)
+		return "SELECT COUNT(*) FROM sys.dm_db_log_info(DB_ID()) "
+			"WHERE vlf_active = 1 AND vlf_encryptor_thumbprint IS NOT NULL";
+	return "SELECT COUNT(*) FROM sys.dm_database_encryption_keys "
+		"WHERE database_id = DB_ID() AND encryption_state > 1";
+}
+
+#define USER_TABLES \
+	"sys.tables AS t JOIN sys.schemas AS s ON s.schema_id = t.schema_id AND t.is_ms_shipped = 0 "
+
+const char statement_tables[] =
+	"SELECT t.object_id, s.name, t.name, t.is_memory_optimized, t.is_external, "
+	"t.text_in_row_limit, i.type, i.name, i.is_disabled, p.highest "
+	"FROM " USER_TABLES
+	"LEFT JOIN sys.indexes AS i ON i.object_id = t.object_id AND i.index_id <= 1 "
+	"LEFT JOIN (SELECT object_id, MAX(data_compression) AS highest FROM sys.partitions "
+	"WHERE index_id <= 1 GROUP BY object_id) AS p ON p.object_id = t.object_id "
+	"ORDER BY t.object_id";
+
+/* A period's hidden columns can be selected by name; a graph table's cannot. */
+#define COLUMN_ITEMS \
+	"c.object_id, c.column_id, c.name, c.system_type_id, c.user_type_id, c.max_length, " \
+	"c.precision, c.scale, c.collation_name, " \
+	"CAST(COLLATIONPROPERTY(c.collation_name, 'CodePage') AS int), c.is_nullable, " \
+	"CASE WHEN c.is_hidden = 1 AND c.generated_always_type = 0 THEN 1 ELSE 0 END, "
+
+const char statement_columns[] =
+	"SELECT " COLUMN_ITEMS "c.is_computed, m.is_persisted, c.is_column_set, c.xml_collection_id, "
+	"c.is_filestream, c.is_ansi_padded, c.encryption_type "
+	"FROM sys.tables AS t JOIN sys.columns AS c ON c.object_id = t.object_id "
+	"LEFT JOIN sys.computed_columns AS m "
+	"ON m.object_id = c.object_id AND m.column_id = c.column_id "
+	"WHERE t.is_ms_shipped = 0 ORDER BY c.object_id, c.column_id";
+
+char *
+statement_relations(const char *schema, const char *name)
+{
+	return psprintf(
+		"SELECT " COLUMN_ITEMS "s.name, o.name "
+		"FROM sys.objects AS o JOIN sys.schemas AS s ON s.schema_id = o.schema_id "
+		"JOIN sys.columns AS c ON c.object_id = o.object_id "
+		"WHERE o.type IN ('U', 'V') AND s.name = %s AND %s%s "
+		"ORDER BY o.name, c.object_id, c.column_id",
+		tsql_string(schema), name != NULL ? "o.name = " : "o.is_ms_shipped = 0",
+		name != NULL ? tsql_string(name) : "");
+}
+
+const char statement_keys[] =
+	"SELECT i.object_id, i.index_id, i.is_primary_key, k.column_id, k.key_ordinal, "
+	"k.is_descending_key, "
+	"CASE WHEN c.is_computed = 1 OR c.generated_always_type <> 0 THEN 1 ELSE 0 END "
+	"FROM sys.tables AS t JOIN sys.indexes AS i ON i.object_id = t.object_id "
+	"JOIN sys.index_columns AS k ON k.object_id = i.object_id AND k.index_id = i.index_id "
+	"JOIN sys.columns AS c ON c.object_id = k.object_id AND c.column_id = k.column_id "
+	"WHERE i.is_unique = 1 AND i.is_disabled = 0 AND i.has_filter = 0 AND i.is_hypothetical = 0 "
+	"AND (k.key_ordinal > 0 OR k.is_included_column = 1) "
+	"ORDER BY i.object_id, i.is_primary_key DESC, i.index_id";
+
+const char statement_units[] =
+	"SELECT p.object_id, p.partition_id, p.index_id, p.rows, u.allocation_unit_id, u.type, "
+	"u.used_pages "
+	"FROM sys.tables AS t JOIN sys.partitions AS p ON p.object_id = t.object_id "
+	"JOIN sys.allocation_units AS u ON u.container_id = p.partition_id "
+	"WHERE p.index_id <= 1 AND u.type IN (1, 2, 3) ORDER BY p.object_id, p.partition_id";
+
+#define STORED_ITEMS \
+	"l.partition_id, l.partition_column_id, l.system_type_id, l.max_length, l.leaf_offset, " \
+	"l.leaf_bit_position, l.leaf_null_bit, l.key_ordinal, l.is_dropped, l.is_uniqueifier, " \
+	"l.is_sparse, "
+#define STORED_JOIN \
+	"JOIN sys.system_internals_partition_columns AS l ON l.partition_id = p.partition_id "
+
+char *
+statement_stored_columns(void)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	appendStringInfoString(&text, "SELECT " STORED_ITEMS "p.object_id, l.has_default, ");
+	select_value(&text, "l.default_value", &(ColumnType){.id = SQL_VARIANT});
+	appendStringInfoString(&text,
+		" FROM sys.tables AS t JOIN sys.partitions AS p ON p.object_id = t.object_id " STORED_JOIN
+		"WHERE p.index_id <= 1 ORDER BY l.partition_id, l.partition_column_id");
+	return text.data;
+}
+
+#define QUOTED_TABLE "QUOTENAME(s.name) + N'.' + QUOTENAME(t.name)"
+
+/* UNMASK on less than the database came with 2022; before that the second test gives NULL. */
+#define MASKS \
+	USER_TABLES "JOIN sys.columns AS m ON m.object_id = t.object_id " \
+	"WHERE m.is_masked = 1 AND ISNULL(" MAY_IN_DATABASE("UNMASK") ", 0) = 0 " \
+	"AND ISNULL(HAS_PERMS_BY_NAME(" QUOTED_TABLE ", N'OBJECT', N'UNMASK', " \
+	"QUOTENAME(m.name), N'COLUMN'), 0) = 0 "
+
+#define ROW_FILTERS \
+	"sys.security_predicates AS f JOIN sys.security_policies AS y ON y.object_id = f.object_id " \
+	"WHERE f.predicate_type = 0 AND y.is_enabled = 1 "
+
+char *
+statement_layout(const TableDef *table)
+{
+	return psprintf(
+		"SELECT " STORED_ITEMS "c.name, c.precision, c.scale "
+		"FROM sys.partitions AS p " STORED_JOIN
+		"LEFT JOIN sys.columns AS c "
+		"ON c.object_id = p.object_id AND c.column_id = l.partition_column_id "
+		"WHERE p.object_id = %d AND p.index_id <= 1 AND OBJECT_ID(%s) = %d "
+		"AND NOT EXISTS (SELECT 1 FROM " MASKS "AND t.object_id = %d) "
+		"AND NOT EXISTS (SELECT 1 FROM " ROW_FILTERS "AND f.target_object_id = %d)",
+		table->object_id, tsql_string(tsql_table_name(table)), table->object_id, table->object_id,
+		table->object_id);
+}
+
+/* The numbers are those of ObstacleKind. */
+const char statement_access[] =
+	"SELECT t.object_id, 1, QUOTENAME(t.name) FROM " USER_TABLES
+	"WHERE HAS_PERMS_BY_NAME(" QUOTED_TABLE ", N'OBJECT', N'SELECT') = 0 "
+	"UNION ALL SELECT t.object_id, 2, QUOTENAME(t.name) FROM " USER_TABLES
+	"WHERE HAS_PERMS_BY_NAME(" QUOTED_TABLE ", N'OBJECT', N'VIEW DEFINITION') = 0 "
+	"UNION ALL SELECT t.object_id, 3, QUOTENAME(m.name) FROM " MASKS
+	"UNION ALL SELECT f.target_object_id, 4, "
+	"QUOTENAME(SCHEMA_NAME(y.schema_id)) + N'.' + QUOTENAME(y.name) FROM " ROW_FILTERS;
+
+/* clang-format on */

@@ -1,0 +1,202 @@
+/*
+ * statements.h
+ *		Every statement that sqlcapture sends to SQL Server, each with the columns of its result.
+ *
+ * None of them writes.  scan_statements.c builds those that read a table's rows.
+ */
+#ifndef SQLCAPTURE_TDS_STATEMENTS_H
+#define SQLCAPTURE_TDS_STATEMENTS_H
+
+#include "lib/stringinfo.h"
+
+#include "tds/scan.h"
+
+extern const char statement_session[];
+extern char *statement_lock_timeout(int milliseconds);
+extern char *statement_use(const char *database);
+
+enum
+{
+	SERVER_VERSION,
+	SERVER_EDITION,
+	SERVER_ENGINE,
+	SERVER_LOGIN,
+	SERVER_USER,
+	SERVER_SEES_DEFINITIONS,
+	SERVER_COLUMNS
+};
+extern const char statement_server[];
+
+enum
+{
+	DATABASE_NAME,
+	DATABASE_GUID,
+	DATABASE_FORK,
+	DATABASE_RECOVERY_MODEL,
+	DATABASE_DELAYED_DURABILITY,
+	DATABASE_HAS_BACKUP_CHAIN,
+	DATABASE_ENCRYPTED,
+	DATABASE_ROW_VERSIONING,
+	DATABASE_ACCELERATED_RECOVERY,
+	DATABASE_COLUMNS
+};
+extern char *statement_database(int major_version);
+
+enum
+{
+	LOG_FILE_NAME,
+	LOG_FILE_PATH,
+	LOG_FILE_COLUMNS
+};
+extern const char statement_log_files[];
+
+/* One value each. */
+extern const char statement_log_end[];
+extern const char statement_oldest_transaction[];
+extern const char statement_probe_layouts[];
+extern const char *statement_encrypted_log(int major_version);
+
+enum
+{
+	TABLE_OBJECT,
+	TABLE_SCHEMA,
+	TABLE_NAME,
+	TABLE_MEMORY_OPTIMIZED,
+	TABLE_EXTERNAL,
+	TABLE_TEXT_IN_ROW,
+	TABLE_INDEX_TYPE,
+	TABLE_INDEX_NAME,
+	TABLE_INDEX_DISABLED,
+	TABLE_COMPRESSION,
+	TABLE_COLUMNS
+};
+extern const char statement_tables[];
+
+enum
+{
+	COLUMN_OBJECT,
+	COLUMN_ID,
+	COLUMN_NAME,
+	COLUMN_SYSTEM_TYPE,
+	COLUMN_USER_TYPE,
+	COLUMN_LENGTH,
+	COLUMN_PRECISION,
+	COLUMN_SCALE,
+	COLUMN_COLLATION,
+	COLUMN_CODE_PAGE,
+	COLUMN_NULLABLE,
+	COLUMN_INTERNAL,
+	COLUMN_COMMON_COLUMNS,
+
+	/* statement_columns goes on with these, */
+	COLUMN_COMPUTED = COLUMN_COMMON_COLUMNS,
+	COLUMN_PERSISTED,
+	COLUMN_IS_SET,
+	COLUMN_TYPED_XML,
+	COLUMN_FILESTREAM,
+	COLUMN_PADDED,
+	COLUMN_ENCRYPTED,
+	COLUMN_COLUMNS,
+
+	/* and statement_relations with these. */
+	RELATION_SCHEMA = COLUMN_COMMON_COLUMNS,
+	RELATION_NAME,
+	RELATION_COLUMNS
+};
+extern const char statement_columns[];
+extern char *statement_relations(const char *schema, const char *name);
+
+/* The columns of unique indexes, the best index of a table first. */
+enum
+{
+	KEY_OBJECT,
+	KEY_INDEX,
+	KEY_PRIMARY,
+	KEY_COLUMN,
+	KEY_ORDINAL,
+	KEY_DESCENDING,
+	KEY_GENERATED,
+	KEY_COLUMNS
+};
+extern const char statement_keys[];
+
+enum
+{
+	UNIT_OBJECT,
+	UNIT_PARTITION,
+	UNIT_INDEX,
+	UNIT_ROWS,
+	UNIT_ID,
+	UNIT_KIND,
+	UNIT_PAGES,
+	UNIT_COLUMNS
+};
+extern const char statement_units[];
+
+enum
+{
+	STORED_PARTITION,
+	STORED_ID,
+	STORED_TYPE,
+	STORED_LENGTH,
+	STORED_OFFSET,
+	STORED_BIT,
+	STORED_NULL_BIT,
+	STORED_KEY_ORDINAL,
+	STORED_DROPPED,
+	STORED_UNIQUIFIER,
+	STORED_SPARSE,
+	STORED_COMMON_COLUMNS,
+
+	/* statement_stored_columns goes on with these, the last a sql_variant, */
+	STORED_OBJECT = STORED_COMMON_COLUMNS,
+	STORED_HAS_DEFAULT,
+	STORED_DEFAULT,
+
+	/* and statement_layout with these. */
+	LAYOUT_NAME = STORED_COMMON_COLUMNS,
+	LAYOUT_PRECISION,
+	LAYOUT_SCALE,
+	LAYOUT_COLUMNS
+};
+extern char *statement_stored_columns(void);
+
+/* No rows if the name means another object, or if rows or values are hidden from the login. */
+extern char *statement_layout(const TableDef *table);
+
+enum
+{
+	ACCESS_OBJECT,
+	ACCESS_KIND,
+	ACCESS_NAME,
+	ACCESS_COLUMNS
+};
+extern const char statement_access[];
+
+/* The result columns that a sql_variant takes; any other type takes one. */
+enum
+{
+	VARIANT_VALUE,
+	VARIANT_BASE_TYPE,
+	VARIANT_PRECISION,
+	VARIANT_SCALE,
+	VARIANT_MAX_LENGTH,
+	VARIANT_COLLATION,
+	VARIANT_COLUMNS
+};
+
+/* Appends select-list items from which tds_value recovers the expression's stored form. */
+extern void select_value(StringInfo out, const char *expression, const ColumnType *type);
+extern bool travels_as_binary(SqlType id);
+extern bool is_rendered(SqlType id);
+extern bool has_text_root(SqlType id);
+
+/* The row key's columns, in order.  Returns their number. */
+extern int row_key_columns(const TableDef *table, const SourceColumn **columns);
+
+/* remote_scan_sql yields the wanted columns, then the row id, then the text pointers. */
+
+/* The key's columns, in order. */
+extern char *statement_key_at(const TableDef *table, const SourceValue *after_key, int64 rows);
+
+#endif

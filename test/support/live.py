@@ -1,0 +1,119 @@
+"""A database on a running SQL Server, real or not, with a login for sqlcapture."""
+
+import secrets
+import urllib.parse
+
+import pytest
+
+from support.servers import create_server
+from support.sqlserver import Connection, StandIn, literal, quote_name
+
+
+class RealServer:
+    """From mssql://user:password@host:port?ca_file=PATH. The user must be a sysadmin."""
+
+    def __init__(self, url):
+        parts = urllib.parse.urlsplit(url)
+        if not (parts.hostname and parts.username and parts.password):
+            raise ValueError("SQLSERVER must look like mssql://sa:password@host:1433")
+        self.host, self.port = parts.hostname, parts.port or 1433
+        self.user, self.password = map(urllib.parse.unquote, (parts.username, parts.password))
+        self.parameters = dict(urllib.parse.parse_qsl(parts.query))
+        self.ca_file = self.parameters.get("ca_file")
+
+    def connect(self, database, user=None, password=None):
+        return Connection(self.host, self.port, user or self.user, password or self.password,
+                          database, self.ca_file)
+
+
+class SourceDatabase:
+    """`execute`, `query` and `scalar` run as a sysadmin. `login` has just what readiness asks."""
+
+    def __init__(self, server, disposable=False):
+        self.server, self._disposable = server, disposable
+        self.name, self.login = (f"{word}_{secrets.token_hex(4)}" for word in ("erp", "capture"))
+        self.password = f"Secret-1-{secrets.token_hex(8)}"
+        self._sessions = []
+        with server.connect("master") as master:
+            master.execute(f"CREATE DATABASE {self.name}")
+            master.execute(f"ALTER DATABASE {self.name} SET RECOVERY FULL")
+            version = master.scalar("SELECT CAST(SERVERPROPERTY('ProductVersion') AS varchar(20))")
+        self.major_version = int(version.partition(".")[0])
+        self.admin = self.connect()
+        self.back_up()
+        self.login = self.create_login(self.login)
+        self._grant_capture()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for session in self._sessions:
+            session.close()
+        if self._disposable:
+            return
+        with self.server.connect("master") as master:
+            if isinstance(self.server, StandIn):
+                self.server.clear_faults()
+            master.execute(f"ALTER DATABASE {self.name} SET SINGLE_USER WITH ROLLBACK IMMEDIATE")
+            master.execute(f"DROP DATABASE {self.name}")
+            for login, in master.query("SELECT name FROM sys.server_principals WHERE name LIKE @p1",
+                                       self.login + "%"):
+                master.execute(f"DROP LOGIN {quote_name(login)}")
+
+    @property
+    def standin(self):
+        """The stand-in's controls. On a real server this skips the test."""
+        if not isinstance(self.server, StandIn):
+            pytest.skip("only the stand-in can do this on demand")
+        return self.server
+
+    @property
+    def log_path(self):
+        return self.scalar("SELECT physical_name FROM sys.database_files WHERE type = 1")
+
+    def connect(self):
+        """Another sysadmin's session, which is closed with the database."""
+        self._sessions.append(self.server.connect(self.name))
+        return self._sessions[-1]
+
+    def execute(self, sql, *parameters):
+        return self.admin.execute(sql, *parameters)
+
+    def query(self, sql, *parameters):
+        return self.admin.query(sql, *parameters)
+
+    def scalar(self, sql, *parameters):
+        return self.admin.scalar(sql, *parameters)
+
+    def back_up(self, what="DATABASE"):
+        """Backs up the DATABASE or its LOG to nowhere."""
+        nowhere = "NUL" if "\\" in self.log_path else "/dev/null"
+        self.execute(f"BACKUP {what} {self.name} TO DISK = '{nowhere}'")
+
+    def create_login(self, name=None):
+        """A login with our password, that may enter the database and do nothing else."""
+        name = name or f"{self.login}_{secrets.token_hex(2)}"
+        self.execute(f"CREATE LOGIN {name} WITH PASSWORD = {literal(self.password)}")
+        self.execute(f"CREATE USER {name} FOR LOGIN {name}")
+        return name
+
+    def _grant_capture(self):
+        state = "PERFORMANCE STATE" if self.major_version >= 16 else "STATE"
+        self.execute(f"USE master; GRANT VIEW SERVER {state} TO {self.login}; USE {self.name}")
+        for permission in ("VIEW DATABASE STATE", "VIEW DEFINITION", "SELECT",
+                           "SELECT ON sys.system_internals_partition_columns"):
+            self.execute(f"GRANT {permission} TO {self.login}")
+
+    def create_server(self, database, name="erp", /, **options):
+        """A foreign server and mapping for this database. An option of None is left out."""
+        options = {"host": self.server.host, "port": self.server.port, "database": self.name,
+                   "encryption": "require" if self.server.ca_file else "prefer",
+                   "ca_file": self.server.ca_file, "user": self.login, "password": self.password,
+                   **options}
+        return create_server(database, name, **options)
+
+    def import_schema(self, database, schema="dbo", **options):
+        """Creates the server "erp", and its foreign tables in the schema public."""
+        self.create_server(database, **options)
+        database.execute(f"IMPORT FOREIGN SCHEMA {schema} FROM SERVER erp INTO public")
