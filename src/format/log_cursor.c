@@ -229,6 +229,13 @@ log_cursor_find_oldest(LogCursor *cursor, Lsn *oldest, Fault *fault)
 }
 
 static bool
+log_ends_early(const LogCursor *cursor, Fault *fault)
+{
+	return FAIL(fault, FAULT_SOURCE_DIVERGED, "the log in \"%s\" ends before " LSN_FORMAT,
+				cursor->file.source->name, LSN_ARGS(cursor->next));
+}
+
+static bool
 confirm_missing_vlf(LogCursor *cursor, Fault *fault)
 {
 	Lsn next = cursor->next;
@@ -240,8 +247,7 @@ confirm_missing_vlf(LogCursor *cursor, Fault *fault)
 					"the log from " LSN_FORMAT " to " LSN_FORMAT " is no longer in \"%s\"",
 					LSN_ARGS(next), LSN_ARGS(((Lsn){later, VLF_FIRST_BLOCK, 1})), name);
 	if (next.block != VLF_FIRST_BLOCK || log_file_find(&cursor->file, next.vlf - 1) == NULL)
-		return FAIL(fault, FAULT_SOURCE_DIVERGED, "the log in \"%s\" ends before " LSN_FORMAT, name,
-					LSN_ARGS(next));
+		return log_ends_early(cursor, fault);
 	return true;
 }
 
@@ -256,6 +262,8 @@ log_cursor_confirm_tail(LogCursor *cursor, bool thorough, Fault *fault)
 	vlf = log_file_find(&cursor->file, from.vlf);
 	if (vlf == NULL)
 		return confirm_missing_vlf(cursor, fault);
+	if ((uint64_t) cursor->next.block * SECTOR_SIZE >= vlf->size)
+		return log_ends_early(cursor, fault);
 	cursor->vlf = *vlf;
 
 	while (vlf != NULL)

@@ -76,6 +76,10 @@ page_open(SourcePage *page, PageId id, const char *file_name, Fault *fault)
 	if (get_u16(data + PAGE_FLAGS) & PAGE_IS_ENCRYPTED)
 		return FAIL(fault, FAULT_ENCRYPTION_ENABLED, "page " PAGE_FORMAT " of \"%s\" is encrypted",
 					PAGE_ARGS(id), file_name);
+	if (get_u16(data + PAGE_SLOT_COUNT) > (SOURCE_PAGE_SIZE - PAGE_HEADER_SIZE) / 2)
+		return FAIL(fault, FAULT_PAGE_DAMAGED,
+					"page " PAGE_FORMAT " of \"%s\" has more slots than fit", PAGE_ARGS(id),
+					file_name);
 
 	page->id = id;
 	page->next = get_page_id(data + PAGE_NEXT);
@@ -84,10 +88,6 @@ page_open(SourcePage *page, PageId id, const char *file_name, Fault *fault)
 				 (uint64_t) get_u32(data + PAGE_UNIT_LOW) << 16;
 	page->lsn = get_lsn(data + PAGE_LSN);
 	page->slot_count = get_u16(data + PAGE_SLOT_COUNT);
-	if (page->slot_count > (SOURCE_PAGE_SIZE - PAGE_HEADER_SIZE) / 2)
-		return FAIL(fault, FAULT_PAGE_DAMAGED,
-					"page " PAGE_FORMAT " of \"%s\" has more slots than fit", PAGE_ARGS(id),
-					file_name);
 	return true;
 }
 
@@ -105,7 +105,7 @@ page_slot(const SourcePage *page, int slot, Bytes *bytes, Fault *fault)
 	size_t end = SOURCE_PAGE_SIZE - 2 * (size_t) page->slot_count;
 	size_t start;
 
-	if (slot >= page->slot_count)
+	if (slot < 0 || slot >= page->slot_count)
 		return bad_slot(page, slot, fault);
 	start = get_u16(page->data + SOURCE_PAGE_SIZE - 2 - 2 * (size_t) slot);
 	if (start != 0 && (start < PAGE_HEADER_SIZE || start >= end))

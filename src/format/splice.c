@@ -11,6 +11,14 @@
 #define MODIFY_ROW_OFFSET 56
 #define MODIFY_ROW_OLD_LENGTH 58
 
+static bool
+lacks_fragments(const LogRecord *record, Fault *fault)
+{
+	return FAIL(fault, FAULT_LOG_DAMAGED,
+				"log record " LSN_FORMAT " holds fewer fragments than it lists",
+				LSN_ARGS(record->lsn));
+}
+
 bool
 update_open(const LogRecord *record, RowUpdate *update, Fault *fault)
 {
@@ -18,8 +26,10 @@ update_open(const LogRecord *record, RowUpdate *update, Fault *fault)
 	Bytes second;
 
 	memset(update, 0, sizeof(*update));
-	if (!elements_open(record, &update->elements, fault))
+	if (!record_check(record, fault) || !elements_open(record, &update->elements, fault))
 		return false;
+	if (update->elements.left < 2)
+		return lacks_fragments(record, fault);
 	first = elements_next(&update->elements);
 	second = elements_next(&update->elements);
 	update->key = elements_next(&update->elements);
@@ -39,9 +49,7 @@ update_open(const LogRecord *record, RowUpdate *update, Fault *fault)
 	update->lengths = second.data;
 	update->splices_left = (int) (second.length / 2);
 	if (first.length < 2 * second.length || update->elements.left < 2 * update->splices_left)
-		return FAIL(fault, FAULT_LOG_DAMAGED,
-					"log record " LSN_FORMAT " holds fewer fragments than it lists",
-					LSN_ARGS(record->lsn));
+		return lacks_fragments(record, fault);
 	return true;
 }
 
