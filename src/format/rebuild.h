@@ -42,9 +42,9 @@ extern Rebuilder *rebuilder_create(const TableDef *table, const PartitionDef *pa
 								   Allocate allocate);
 
 /*
- * False if the new values are not certain.  Both arrays go by TableDef.columns.  A new value is
- * VALUE_NULL, VALUE_STORED or, where the splices leave the column alone, VALUE_UNCHANGED.  It is
- * valid until the next call on any rebuilder.
+ * False if the new values are not certain; then new_values holds nothing of use.  Both arrays go by
+ * TableDef.columns.  A new value is VALUE_NULL, VALUE_STORED or, where the splices leave the column
+ * alone, VALUE_UNCHANGED.  It is valid until the next call on any rebuilder.
  */
 extern bool rebuild_update(Rebuilder *rebuilder, RebuildHints hints, const OldValue *old,
 						   RowUpdate update, SourceValue *new_values);

@@ -193,7 +193,7 @@ encode(const Model *model, uint8_t *row)
 		if ((size_t) stored[i].offset + (size_t) stored[i].length > at)
 			at = (size_t) stored[i].offset + (size_t) stored[i].length;
 	}
-	row[0] = (uint8_t) (0x10 | model->is_forwarded << 1 | model->has_tag << 6);
+	row[0] = (uint8_t) (0x10 | (model->is_forwarded ? 0x02 : 0) | (model->has_tag ? 0x40 : 0));
 	row[1] = 0;
 	put_u16(row + 2, (uint16_t) at);
 	put_u16(row + at, (uint16_t) model->column_count);
