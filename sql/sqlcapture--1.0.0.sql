@@ -12,7 +12,11 @@ CREATE FUNCTION sqlcapture.to_lsn(spelling text) RETURNS sqlcapture.lsn
 CREATE FUNCTION sqlcapture.validator(options text[], catalog oid) RETURNS void
 	AS 'MODULE_PATHNAME', 'sqlcapture_validator' LANGUAGE C STRICT;
 
-CREATE FOREIGN DATA WRAPPER sqlcapture VALIDATOR sqlcapture.validator;
+CREATE FUNCTION sqlcapture.fdw_handler() RETURNS fdw_handler
+	AS 'MODULE_PATHNAME', 'sqlcapture_fdw_handler' LANGUAGE C STRICT;
+
+CREATE FOREIGN DATA WRAPPER sqlcapture
+	HANDLER sqlcapture.fdw_handler VALIDATOR sqlcapture.validator;
 
 --
 -- Stored state.  Workers run as replicas, where foreign keys do nothing, so there are none.

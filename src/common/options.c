@@ -247,18 +247,10 @@ has_mapping(Oid role, Oid server)
 								 ObjectIdGetDatum(server));
 }
 
-ServerOptions *
-server_options(const char *server_name, Oid role)
+static ServerOptions *
+options_of(const ForeignServer *server, Oid role)
 {
-	ForeignServer *server = GetForeignServerByName(server_name, false);
 	ServerOptions *options = palloc0(sizeof(ServerOptions));
-
-	if (strcmp(GetForeignDataWrapper(server->fdwid)->fdwname, "sqlcapture") != 0)
-		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
-						errmsg("server \"%s\" does not belong to sqlcapture", server_name),
-						errhint("Create it with FOREIGN DATA WRAPPER sqlcapture.")));
-	if (pg_foreign_server_aclcheck(server->serverid, role, ACL_USAGE) != ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_SERVER, server_name);
 
 	options->name = server->servername;
 	options->server = server->serverid;
@@ -267,7 +259,7 @@ server_options(const char *server_name, Oid role)
 	options->broker_port = DEFAULT_BROKER_PORT;
 	read_options(server->options, options);
 	if (options->host != NULL && !parse_address(options->host, options))
-		elog(ERROR, "server \"%s\" has an invalid host", server_name);
+		elog(ERROR, "server \"%s\" has an invalid host", options->name);
 	if (has_mapping(role, server->serverid) || has_mapping(InvalidOid, server->serverid))
 	{
 		UserMapping *mapping = GetUserMapping(role, server->serverid);
@@ -276,6 +268,26 @@ server_options(const char *server_name, Oid role)
 		read_options(mapping->options, options);
 	}
 	return options;
+}
+
+ServerOptions *
+server_options(const char *server_name, Oid role)
+{
+	ForeignServer *server = GetForeignServerByName(server_name, false);
+
+	if (strcmp(GetForeignDataWrapper(server->fdwid)->fdwname, "sqlcapture") != 0)
+		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+						errmsg("server \"%s\" does not belong to sqlcapture", server_name),
+						errhint("Create it with FOREIGN DATA WRAPPER sqlcapture.")));
+	if (pg_foreign_server_aclcheck(server->serverid, role, ACL_USAGE) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_SERVER, server_name);
+	return options_of(server, role);
+}
+
+ServerOptions *
+server_options_of_table(Oid foreign_table, Oid role)
+{
+	return options_of(GetForeignServer(GetForeignTable(foreign_table)->serverid), role);
 }
 
 static const char *

@@ -35,6 +35,9 @@ typedef struct ServerOptions
 /* Checks that the server is ours and that the role may use it. */
 extern ServerOptions *server_options(const char *server_name, Oid role);
 
+/* As with any wrapper, the right to read a foreign table needs no right to its server. */
+extern ServerOptions *server_options_of_table(Oid foreign_table, Oid role);
+
 /* The source's names behind a foreign table.  The schema defaults to dbo, the rest to our own. */
 extern const char *source_schema_of(Oid foreign_table);
 extern const char *source_table_of(Oid foreign_table);

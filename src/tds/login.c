@@ -161,7 +161,7 @@ try_login(const ServerOptions *options, const char *database)
 		process = tdsdbopen(login, options->host, 1);
 	if (login != NULL)
 		dbloginfree(login);
-	dbsetifile(NULL);
+	dbsetifile("");
 	close(file);
 	if (process != NULL)
 		dblib_watch_interrupts(process);

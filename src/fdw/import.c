@@ -1,0 +1,148 @@
+/*
+ * import.c
+ *		IMPORT FOREIGN SCHEMA, with the names and types that a pipeline would choose.
+ */
+#include "postgres.h"
+
+#include "commands/defrem.h"
+#include "foreign/foreign.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "apply/names.h"
+#include "apply/target_plan.h"
+#include "apply/types.h"
+#include "fdw/fdw.h"
+#include "tds/remote.h"
+
+static NameStyle
+style_from_options(List *options)
+{
+	NameStyle style = NAMES_SNAKE_CASE;
+	ListCell *cell;
+
+	foreach(cell, options)
+	{
+		DefElem *option = lfirst(cell);
+
+		if (strcmp(option->defname, "names") != 0)
+			ereport(ERROR, (errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
+							errmsg("invalid option \"%s\"", option->defname),
+							errhint("The only option of an import is \"names\".")));
+		if (!name_style_from_word(defGetString(option), &style))
+			ereport(ERROR,
+					(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					 errmsg("invalid value for option \"names\": \"%s\"", defGetString(option)),
+					 errhint("Valid values are \"snake_case\", \"lower\" and \"keep\".")));
+	}
+	return style;
+}
+
+static void
+append_columns(StringInfo out, const TableDef *source, NameStyle style)
+{
+	List *taken = NIL;
+
+	for (const SourceColumn *column = source->columns;
+		 column < source->columns + source->column_count; column++)
+	{
+		MappedType mapped;
+		Fault fault;
+
+		if (!map_type(&column->type, &mapped, &fault))
+		{
+			ereport(WARNING, (errmsg("column %s of %s is left out: %s", tsql_name(column->name),
+									 tsql_table_name(source), fault.detail)));
+			continue;
+		}
+		taken = lappend(taken, target_name(column->name, style, true, taken));
+		appendStringInfo(
+			out, "%s%s %s OPTIONS (column_name %s)", list_length(taken) > 1 ? ", " : "",
+			quote_identifier(llast(taken)),
+			format_type_extended(mapped.type, mapped.typmod,
+								 FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY),
+			quote_literal_cstr(column->name));
+	}
+}
+
+static char *
+create_command(const TableDef *source, const char *name, const char *server, NameStyle style)
+{
+	StringInfoData command;
+
+	initStringInfo(&command);
+	appendStringInfo(&command, "CREATE FOREIGN TABLE %s (", quote_identifier(name));
+	append_columns(&command, source, style);
+	appendStringInfo(&command, ") SERVER %s OPTIONS (schema_name %s, table_name %s)",
+					 quote_identifier(server), quote_literal_cstr(source->schema),
+					 quote_literal_cstr(source->name));
+	return command.data;
+}
+
+/* A list may give the source's name, that name in lower case, or the foreign table's. */
+static bool
+is_listed(List *listed, const TableDef *source, const char *name, List **unmatched)
+{
+	const char *folded = lower_case_name(source->name);
+	bool found = false;
+	ListCell *cell;
+
+	foreach(cell, listed)
+	{
+		const char *entry = lfirst_node(RangeVar, cell)->relname;
+
+		if (strcmp(entry, source->name) == 0 || strcmp(entry, folded) == 0 ||
+			strcmp(entry, name) == 0)
+		{
+			*unmatched = list_delete_ptr(*unmatched, lfirst(cell));
+			found = true;
+		}
+	}
+	return found;
+}
+
+static List *
+relations_of(const ImportForeignSchemaStmt *statement)
+{
+	TdsConnection *connection = tds_acquire(server_options(statement->server_name, GetUserId()));
+	List *relations = remote_relations(connection, statement->remote_schema, NULL);
+
+	tds_release(connection);
+	if (relations == NIL)
+		ereport(ERROR, (errcode(ERRCODE_FDW_SCHEMA_NOT_FOUND),
+						errmsg("server \"%s\" shows no table or view in schema \"%s\"",
+							   statement->server_name, statement->remote_schema),
+						errhint("Check the schema's name. A login sees only tables on which it has "
+								"a permission.")));
+	return relations;
+}
+
+List *
+fdw_import_schema(ImportForeignSchemaStmt *statement, Oid server)
+{
+	NameStyle style = style_from_options(statement->options);
+	bool limited = statement->list_type == FDW_IMPORT_SCHEMA_LIMIT_TO;
+	List *unmatched = list_copy(statement->table_list);
+	List *taken = NIL;
+	List *commands = NIL;
+	ListCell *cell;
+
+	foreach(cell, relations_of(statement))
+	{
+		const TableDef *source = lfirst(cell);
+
+		taken = lappend(taken, target_name(source->name, style, false, taken));
+		if (is_listed(statement->table_list, source, llast(taken), &unmatched) == limited)
+			commands = lappend(commands,
+							   create_command(source, llast(taken), statement->server_name, style));
+	}
+	if (limited && unmatched != NIL)
+		ereport(ERROR, (errcode(ERRCODE_FDW_TABLE_NOT_FOUND),
+						errmsg("server \"%s\" shows no table or view \"%s\" in schema \"%s\"",
+							   statement->server_name, linitial_node(RangeVar, unmatched)->relname,
+							   statement->remote_schema)));
+
+	/* Or PostgreSQL would apply the list again, to the new names alone. */
+	statement->list_type = FDW_IMPORT_SCHEMA_ALL;
+	return commands;
+}
