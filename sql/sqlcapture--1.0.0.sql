@@ -50,7 +50,8 @@ CREATE TABLE sqlcapture.pipeline_position (
 	read_digest bigint NOT NULL,
 	source_identity text NOT NULL,
 	changes_applied bigint NOT NULL,
-	source_lookups bigint NOT NULL
+	source_lookups bigint NOT NULL,
+	rows_ahead bigint NOT NULL
 ) WITH (fillfactor = 10);
 
 CREATE TABLE sqlcapture.source_table (
@@ -87,6 +88,8 @@ CREATE TABLE sqlcapture.source_column (
 	nullable boolean NOT NULL,
 	key_ordinal integer NOT NULL,
 	target_column text NOT NULL,
+	key_descending boolean NOT NULL,
+	collation_name text,
 	PRIMARY KEY (table_id, ordinal)
 );
 
@@ -98,6 +101,8 @@ CREATE TABLE sqlcapture.source_partition (
 	in_row_unit bigint NOT NULL,
 	lob_unit bigint NOT NULL,
 	overflow_unit bigint NOT NULL,
+	has_lob_pages boolean NOT NULL,
+	has_overflow_pages boolean NOT NULL,
 	PRIMARY KEY (table_id, ordinal)
 );
 
@@ -119,6 +124,22 @@ CREATE TABLE sqlcapture.stored_column (
 	sparse boolean NOT NULL,
 	absent_value bytea,
 	PRIMARY KEY (table_id, partition_ordinal, ordinal)
+);
+
+-- The load of a table from a live server.  Keys are packed.
+CREATE TABLE sqlcapture.table_load (
+	table_id integer PRIMARY KEY,
+	planned_through bytea,
+	all_planned boolean NOT NULL DEFAULT false,
+	finished boolean NOT NULL DEFAULT false
+);
+
+-- A chunk is deleted by the transaction that loads its rows.
+CREATE TABLE sqlcapture.load_chunk (
+	id bigserial PRIMARY KEY,
+	table_id integer NOT NULL,
+	after_key bytea,
+	through_key bytea
 );
 
 -- Table 0 is the source as a whole.
@@ -150,6 +171,39 @@ CREATE TABLE sqlcapture.lob_fragment (
 	CONSTRAINT lob_fragment_first PRIMARY KEY (table_id, row_id)
 );
 CREATE INDEX lob_fragment_second ON sqlcapture.lob_fragment (table_id, owner);
+
+CREATE TABLE sqlcapture.pending_row (
+	table_id integer,
+	address bytea,
+	stage bytea NOT NULL,
+	detail bytea NOT NULL,
+	CONSTRAINT pending_row_first PRIMARY KEY (table_id, address)
+);
+CREATE INDEX pending_row_second ON sqlcapture.pending_row (table_id, stage);
+
+CREATE TABLE sqlcapture.row_address (
+	table_id integer NOT NULL,
+	address bytea NOT NULL,
+	locator bytea NOT NULL
+);
+CREATE INDEX row_address_first ON sqlcapture.row_address (table_id, address);
+CREATE INDEX row_address_second ON sqlcapture.row_address (table_id, locator);
+
+CREATE TABLE sqlcapture.forwarded_row (
+	table_id integer,
+	place bytea,
+	home bytea NOT NULL,
+	CONSTRAINT forwarded_row_first PRIMARY KEY (table_id, place)
+);
+CREATE INDEX forwarded_row_second ON sqlcapture.forwarded_row (table_id, home);
+
+CREATE TABLE sqlcapture.text_root (
+	table_id integer NOT NULL,
+	root bytea NOT NULL,
+	address bytea NOT NULL
+);
+CREATE INDEX text_root_first ON sqlcapture.text_root (table_id, root);
+CREATE INDEX text_root_second ON sqlcapture.text_root (table_id, address);
 
 DO $$
 DECLARE
@@ -243,7 +297,7 @@ CREATE FUNCTION sqlcapture.hierarchyid_path(stored bytea) RETURNS text
 -- What this database's workers report through shared memory, for the pipelines one may see.
 CREATE FUNCTION sqlcapture.worker_activity()
 RETURNS TABLE (pipeline_id integer, worker_pid integer, current_as_of timestamptz,
-	caught_up boolean, last_contact timestamptz, rows_ahead bigint, spilled_bytes bigint,
+	caught_up boolean, last_contact timestamptz, spilled_bytes bigint,
 	loading_table integer, loading_rows bigint,
 	error_code text, error_detail text, error_fix text, failing_since timestamptz)
 	AS 'MODULE_PATHNAME', 'sqlcapture_worker_activity' LANGUAGE C;
@@ -259,7 +313,7 @@ CREATE VIEW sqlcapture.status WITH (security_barrier) AS
 SELECT p.name AS pipeline, p.mode,
 	CASE WHEN p.intent IS NULL THEN 'stopped'
 		WHEN p.intent <> 'started' THEN p.intent
-		WHEN w.failing_since IS NOT NULL THEN 'retrying'
+		WHEN w.failing_since IS NOT NULL OR w.pipeline_id IS NULL THEN 'retrying'
 		WHEN t.loading > 0 THEN 'loading'
 		ELSE 'streaming' END AS state,
 	s.applied_lsn::sqlcapture.lsn,
@@ -267,7 +321,7 @@ SELECT p.name AS pipeline, p.mode,
 		ELSE pg_catalog.clock_timestamp() - w.current_as_of END AS lag,
 	coalesce(s.changes_applied, 0) AS changes_applied,
 	coalesce(s.source_lookups, 0) AS source_lookups,
-	coalesce(w.rows_ahead, 0) AS rows_ahead,
+	coalesce(s.rows_ahead, 0) AS rows_ahead,
 	t.stale AS tables_stale,
 	s.read_lsn::sqlcapture.lsn, w.last_contact, coalesce(h.detail, w.error_detail) AS last_error,
 	w.worker_pid, coalesce(w.spilled_bytes, 0) AS spilled_bytes, p.server
@@ -281,7 +335,9 @@ CROSS JOIN LATERAL (
 	FROM sqlcapture.source_table WHERE pipeline_id = p.id) AS t;
 
 CREATE VIEW sqlcapture.tables WITH (security_barrier) AS
-SELECT p.name AS pipeline, t.source_schema, t.source_table, t.target, t.state, t.generation
+SELECT p.name AS pipeline, t.source_schema, t.source_table, t.target,
+	CASE WHEN p.intent = 'halted' AND t.state = 'current' THEN 'stale' ELSE t.state END AS state,
+	t.generation
 FROM sqlcapture.visible_pipeline AS p
 JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id;
 

@@ -284,17 +284,62 @@ apply_update(TrackedTable *table, Bytes locator, const SourceValue *values)
 }
 
 void
-apply_delete(TrackedTable *table, Bytes locator)
+apply_upsert(TrackedTable *table, const SourceValue *values)
 {
 	Target *target = target_of(table);
+	Bytes locator = apply_locator(table, values);
 	bool stored;
 	Leaf *leaf = find_old_row(target, locator, &stored);
 
 	if (leaf == NULL)
-		report_missing_row(target);
+	{
+		insert_or_park(target, form_new_row(target, values), locator, false);
+		return;
+	}
+	target_convert(target, values);
+	replace_keyed_row(target, leaf, stored, locator, locator);
+}
+
+static bool
+delete_row(Target *target, Bytes locator)
+{
+	bool stored;
+	Leaf *leaf = find_old_row(target, locator, &stored);
+
+	if (leaf == NULL)
+		return false;
 	if (stored)
 		leaf_delete(leaf);
 	key_was_vacated(target, locator);
+	return true;
+}
+
+void
+apply_delete(TrackedTable *table, Bytes locator)
+{
+	if (!delete_row(target_of(table), locator))
+		report_missing_row(target_of(table));
+}
+
+bool
+apply_delete_if_present(TrackedTable *table, Bytes locator)
+{
+	return delete_row(target_of(table), locator);
+}
+
+OldValue *
+apply_recover(TrackedTable *table, Bytes locator)
+{
+	Target *target = target_of(table);
+	bool stored;
+	Leaf *leaf;
+
+	if (byte_map_get(target->parked, locator) != NULL)
+		return NULL;
+	leaf = find_old_row(target, locator, &stored);
+	if (leaf == NULL)
+		report_missing_row(target);
+	return leaf_has_replica_trigger(leaf) ? NULL : target_recover(target, leaf);
 }
 
 void

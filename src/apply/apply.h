@@ -9,6 +9,7 @@
 #ifndef SQLCAPTURE_APPLY_H
 #define SQLCAPTURE_APPLY_H
 
+#include "format/rebuild.h"
 #include "state/tables.h"
 
 /* Only for a table with a row key. */
@@ -22,6 +23,16 @@ extern Bytes apply_insert(TrackedTable *table, const SourceValue *values);
 /* These raise row-unknown if the target lacks the row. */
 extern Bytes apply_update(TrackedTable *table, Bytes locator, const SourceValue *values);
 extern void apply_delete(TrackedTable *table, Bytes locator);
+
+/* For a row that may or may not be there, in a table with a row key. */
+extern void apply_upsert(TrackedTable *table, const SourceValue *values);
+extern bool apply_delete_if_present(TrackedTable *table, Bytes locator);
+
+/*
+ * The stored forms of a target row's values, as far as they are certain.  NULL if a trigger may
+ * have altered them.  Raises row-unknown if the target lacks the row.
+ */
+extern OldValue *apply_recover(TrackedTable *table, Bytes locator);
 
 extern void apply_truncate(TrackedTable *table);
 

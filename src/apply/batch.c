@@ -37,6 +37,12 @@ batches_start(uint64 slot_revision)
 	revision = slot_revision;
 }
 
+uint64
+batches_revision(void)
+{
+	return revision;
+}
+
 bool
 batches_are_outdated(void)
 {

@@ -10,6 +10,8 @@
 /* Ties the process to one revision of my_slot's pipeline. */
 extern void batches_start(uint64 slot_revision);
 
+extern uint64 batches_revision(void);
+
 /* Whether a control function has changed the pipeline since then. */
 extern bool batches_are_outdated(void);
 

@@ -8,6 +8,7 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
@@ -325,4 +326,20 @@ leaf_delete(Leaf *leaf)
 	EvalPlanQualSetSlot(&leaf->epq, leaf->old_row);
 	ExecSimpleRelationDelete(leaf->info, leaf->estate, &leaf->epq, leaf->old_row);
 	end_change(leaf);
+}
+
+bool
+leaf_has_replica_trigger(const Leaf *leaf)
+{
+	const TriggerDesc *triggers = leaf->info->ri_TrigDesc;
+
+	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
+	{
+		char enabled = triggers->triggers[i].tgenabled;
+
+		if (TRIGGER_FOR_ROW(triggers->triggers[i].tgtype) &&
+			(enabled == TRIGGER_FIRES_ALWAYS || enabled == TRIGGER_FIRES_ON_REPLICA))
+			return true;
+	}
+	return false;
 }

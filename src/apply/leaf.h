@@ -65,4 +65,6 @@ extern void leaf_insert(Leaf *leaf);
 extern void leaf_update(Leaf *leaf);
 extern void leaf_delete(Leaf *leaf);
 
+extern bool leaf_has_replica_trigger(const Leaf *leaf);
+
 #endif

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/detoast.h"
 #include "executor/execPartition.h"
 #include "executor/executor.h"
 #include "utils/lsyscache.h"
@@ -282,4 +283,40 @@ target_convert_key(Target *target, Bytes packed_key)
 
 		convert_column(target, target->key_columns[i], &value, &target->old_key);
 	}
+}
+
+OldValue *
+target_recover(Target *target, Leaf *leaf)
+{
+	static const Certainty certainties[] = {[RECOVERED_EXACT] = CERTAIN_BYTES,
+											[RECOVERED_LENGTH] = CERTAIN_LENGTH,
+											[RECOVERED_NOTHING] = CERTAIN_NOTHING};
+	const TableDef *def = &target->table->def;
+	OldValue *old = palloc0(sizeof(OldValue) * def->column_count);
+	TupleTableSlot *slot = leaf->old_row;
+	StringInfoData stored;
+	size_t at = 0;
+
+	initStringInfo(&stored);
+	slot_getallattrs(slot);
+	for (int i = 0; i < def->column_count; i++)
+	{
+		int attribute = leaf->attributes[i];
+		int start = stored.len;
+
+		if (slot->tts_isnull[attribute])
+			continue;
+
+		/* A value that no row could hold is not worth fetching. */
+		if (TupleDescAttr(slot->tts_tupleDescriptor, attribute)->attlen == -1 &&
+			toast_raw_datum_size(slot->tts_values[attribute]) > (Size) 4 * ROW_MAX_SIZE)
+			old[i].certainty = CERTAIN_NOTHING;
+		else
+			old[i].certainty = certainties[recover_value(target->converters[i],
+														 slot->tts_values[attribute], &stored)];
+		old[i].value = (SourceValue){VALUE_STORED, {NULL, (size_t) (stored.len - start)}};
+	}
+	for (int i = 0; i < def->column_count; at += old[i++].value.bytes.length)
+		old[i].value.bytes.data = (uint8_t *) stored.data + at;
+	return old;
 }

@@ -8,6 +8,7 @@
 #include "apply/leaf.h"
 #include "apply/types.h"
 #include "common/byte_map.h"
+#include "format/rebuild.h"
 
 typedef struct Target
 {
@@ -43,6 +44,9 @@ extern void target_convert(Target *target, const SourceValue *values);
 
 /* Fills the key columns of target->old_key. */
 extern void target_convert_key(Target *target, Bytes packed_key);
+
+/* The way back, for the leaf's old_row. */
+extern OldValue *target_recover(Target *target, Leaf *leaf);
 
 /* As in messages: (id, name)=(1, x). */
 extern char *target_describe_key(const Target *target, const TargetRow *key);

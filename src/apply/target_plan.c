@@ -229,7 +229,10 @@ target_plan(TargetPlanner *planner, TrackedTable *table)
 	bool has_target = get_rel_name(table->target) != NULL;
 
 	if (plan.defect != NULL)
+	{
+		plan.fix = (char *) table->def.refusal_fix;
 		return plan;
+	}
 	if (has_target)
 		plan.existing = table->target;
 	else
@@ -237,7 +240,7 @@ target_plan(TargetPlanner *planner, TrackedTable *table)
 	choose_column_names(planner, table,
 						has_target && table->target_is_ours ? InvalidOid : plan.existing);
 
-	if (OidIsValid(plan.existing))
+	if (has_target || OidIsValid(plan.existing))
 		check_existing(table, &plan);
 	else
 		check_creatable(&plan);

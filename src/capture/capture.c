@@ -111,6 +111,7 @@ apply_row_record(Capture *capture, FollowedPartition *partition, const LogRecord
 	batch_begin();
 	if (changes_fragment(record))
 	{
+		table->effects.lob_records++;
 		capture->tracker->change_lob(capture, partition, record);
 		return;
 	}

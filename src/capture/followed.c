@@ -12,7 +12,7 @@
 static void
 follow_partition(Followed *followed, FollowedTable *owner, int ordinal)
 {
-	const TableDef *def = &owner->table->def;
+	TableDef *def = &owner->table->def;
 	FollowedPartition *partition = &owner->partitions[ordinal];
 
 	partition->owner = owner;

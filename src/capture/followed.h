@@ -15,7 +15,7 @@ typedef struct FollowedTable FollowedTable;
 typedef struct FollowedPartition
 {
 	FollowedTable *owner;
-	const PartitionDef *def;
+	PartitionDef *def;
 	KeyLayout clustering;
 	const StoredColumn **stored; /* by TableDef.columns */
 } FollowedPartition;
@@ -28,6 +28,7 @@ typedef struct TransactionEffects
 	int64 rows_inserted;
 	int64 rows_bulk_loaded;
 	int row_records;
+	int lob_records;
 	int partitions_truncated;
 	int births;
 	bool rows_unlogged;

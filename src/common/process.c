@@ -31,13 +31,23 @@ process_describe(const char *role, const char *function, Datum argument)
 }
 
 BackgroundWorkerHandle *
-process_launch(const char *role, const char *function, Datum argument)
+process_launch(const char *role, const char *function, Datum argument, uint64 token)
 {
 	BackgroundWorker worker = process_describe(role, function, argument);
 	BackgroundWorkerHandle *handle;
 
+	memcpy(worker.bgw_extra, &token, sizeof(token));
 	worker.bgw_notify_pid = MyProcPid;
 	return RegisterDynamicBackgroundWorker(&worker, &handle) ? handle : NULL;
+}
+
+uint64
+process_token(void)
+{
+	uint64 token;
+
+	memcpy(&token, MyBgworkerEntry->bgw_extra, sizeof(token));
+	return token;
 }
 
 void

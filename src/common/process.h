@@ -11,12 +11,15 @@ extern BackgroundWorker process_describe(const char *role, const char *function,
 
 /* NULL if max_worker_processes is used up.  Our latch is set when the process ends. */
 extern BackgroundWorkerHandle *process_launch(const char *role, const char *function,
-											  Datum argument);
+											  Datum argument, uint64 token);
+
+/* The token that this process was launched with. */
+extern uint64 process_token(void);
 
 /* The first thing that a process does. */
 extern void process_begin(void);
 
-/* Call between transactions. */
+/* Serves interrupts, and reloads the configuration if that was asked for. */
 extern void process_check_signals(void);
 
 /* Sleeps until the latch is set. */

@@ -15,6 +15,10 @@ int setting_max_pipelines = 64;
 int setting_transaction_memory_kb = 64 * 1024;
 int setting_damage_grace_ms = 3000;
 int setting_source_timeout_ms = 60000;
+int setting_row_cache_kb = 32 * 1024;
+int setting_load_workers = 2;
+int setting_load_chunk_rows = 100000;
+int setting_load_rows_per_second = 0;
 bool setting_synchronous_commit = true;
 
 static void
@@ -40,6 +44,16 @@ settings_define(void)
 				   &setting_damage_grace_ms, 0, INT_MAX, PGC_SIGHUP, GUC_UNIT_MS);
 	define_integer("sqlcapture.source_timeout", "How long a source or a broker may stay silent.",
 				   &setting_source_timeout_ms, 1000, INT_MAX, PGC_USERSET, GUC_UNIT_MS);
+	define_integer("sqlcapture.row_cache", "Memory of a pipeline for the images of recent rows.",
+				   &setting_row_cache_kb, 0, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
+	define_integer("sqlcapture.load_workers",
+				   "Processes of a pipeline that load from a live server.", &setting_load_workers,
+				   1, MOST_LOAD_WORKERS, PGC_SUSET, 0);
+	define_integer("sqlcapture.load_chunk_rows", "Rows that a load reads and commits at a time.",
+				   &setting_load_chunk_rows, 1, INT_MAX, PGC_SUSET, 0);
+	define_integer("sqlcapture.load_rows_per_second",
+				   "The most that a pipeline loads from a live server; 0 means no limit.",
+				   &setting_load_rows_per_second, 0, INT_MAX, PGC_SUSET, 0);
 	DefineCustomBoolVariable("sqlcapture.synchronous_commit",
 							 "Whether each batch of changes waits for its flush to disk.", NULL,
 							 &setting_synchronous_commit, true, PGC_SIGHUP, 0, NULL, NULL, NULL);

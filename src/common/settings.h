@@ -5,10 +5,16 @@
 #ifndef SQLCAPTURE_SETTINGS_H
 #define SQLCAPTURE_SETTINGS_H
 
+#define MOST_LOAD_WORKERS 64
+
 extern int setting_max_pipelines;
 extern int setting_transaction_memory_kb;
 extern int setting_damage_grace_ms;
 extern int setting_source_timeout_ms;
+extern int setting_row_cache_kb;
+extern int setting_load_workers;
+extern int setting_load_chunk_rows;
+extern int setting_load_rows_per_second;
 extern bool setting_synchronous_commit;
 
 extern void settings_define(void);

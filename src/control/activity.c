@@ -13,7 +13,7 @@
 #include "state/pipeline.h"
 #include "state/shared.h"
 
-#define ACTIVITY_COLUMNS 13
+#define ACTIVITY_COLUMNS 12
 
 PG_FUNCTION_INFO_V1(sqlcapture_worker_activity);
 
@@ -49,7 +49,6 @@ put_slot(ReturnSetInfo *result, const PipelineSlot *slot)
 	put_time(&output, activity->current_as_of);
 	put(&output, true, BoolGetDatum(activity->caught_up));
 	put_time(&output, activity->last_contact);
-	put(&output, true, Int64GetDatum(activity->rows_ahead));
 	put(&output, true, Int64GetDatum(activity->spilled_bytes));
 	put(&output, true, Int32GetDatum(activity->loading_table));
 	put(&output, true, Int64GetDatum(activity->loading_rows));

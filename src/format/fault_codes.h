@@ -17,6 +17,10 @@ FAULT_CODE(SOURCE_ERROR, "source-error", "HV000", PASSING,
 	"None is needed unless it lasts: then look the error's number up in SQL Server's documentation.")
 FAULT_CODE(FILE_UNREADABLE, "file-unreadable", "58030", PASSING,
 	"Check the path, and that the account of the process that reads it may do so.")
+FAULT_CODE(LOAD_RESTARTED, "load-restarted", "40000", PASSING,
+	"None is needed: the table changed as a whole while it was loading, and is loaded again.")
+FAULT_CODE(LOG_FILE_BEHIND, "log-file-behind", "58000", PASSING,
+	"Check that the broker serves the log file that the server is writing, and not a copy of it.")
 FAULT_CODE(TARGET_UNAVAILABLE, "target-unavailable", "53000", PASSING,
 	"Remove the cause in PostgreSQL; the pipeline goes on by itself.")
 FAULT_CODE(NO_WORKER_SLOT, "no-worker-slot", "53400", PASSING,

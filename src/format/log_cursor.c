@@ -101,8 +101,11 @@ locate_vlf(LogCursor *cursor, bool *found, Fault *fault)
 }
 
 static LogStep
-stop_at_tail(LogCursor *cursor, size_t watched)
+stop_at_tail(LogCursor *cursor, size_t claimed)
 {
+	size_t watched = claimed > 0 ? claimed : SECTOR_SIZE;
+
+	cursor->tail_is_blank = claimed == 0;
 	cursor->watch_offset = cursor->buffer_offset;
 	cursor->watch.data = cursor->buffer;
 	cursor->watch.length = watched < cursor->buffer_length ? watched : cursor->buffer_length;
@@ -118,8 +121,7 @@ stop_between_vlfs(LogCursor *cursor, Fault *fault)
 
 	if (cursor->vlf.size == 0 || likely_next >= cursor->file.header.size)
 		likely_next = SOURCE_PAGE_SIZE;
-	return fill(cursor, likely_next, SECTOR_SIZE, fault) ? stop_at_tail(cursor, SECTOR_SIZE)
-														 : LOG_FAULT;
+	return fill(cursor, likely_next, SECTOR_SIZE, fault) ? stop_at_tail(cursor, 0) : LOG_FAULT;
 }
 
 LogStep
@@ -141,7 +143,7 @@ log_cursor_next(LogCursor *cursor, LogBlock *block, Fault *fault)
 	for (int reads = 0; raw == NULL; reads++)
 	{
 		if (reads == 2 || (reads == 1 && size <= cursor->buffer_length))
-			return stop_at_tail(cursor, size > 0 ? size : SECTOR_SIZE);
+			return stop_at_tail(cursor, size);
 		if (!fill_from_vlf(cursor, vlf, cursor->next.block,
 						   size > cursor->read_size ? size : cursor->read_size, fault))
 			return LOG_FAULT;

@@ -18,6 +18,8 @@
 #define COMMIT_TIME 24
 
 #define DELTA_OF_BULK_ROWS 2
+#define LOCK_KIND_PAGE 2
+#define LOCK_KIND_ROW 3
 #define BEGIN_TYPE_SYSTEM 3
 
 static size_t
@@ -190,4 +192,40 @@ record_row(const LogRecord *record, Bytes *row, Fault *fault)
 		return false;
 	*row = elements_next(&reader);
 	return true;
+}
+
+LockScope
+record_lock(const LogRecord *record, RowId *row)
+{
+	bool is_update = record->operation == LOP_MODIFY_ROW || record->operation == LOP_MODIFY_COLUMNS;
+	LockScope scope = LOCK_NOT_LOGGED;
+	bool has_page = false;
+	ElementReader reader;
+	Bytes locks = {NULL, 0};
+	Fault ignored;
+
+	if (!elements_open(record, &reader, &ignored) || reader.left < 2)
+		return scope;
+	for (int count = is_update ? 4 : reader.left; count > 0; count--)
+		locks = elements_next(&reader);
+
+	/* Each entry is a mode, a kind, a zero, its own length, and what it locks. */
+	while (locks.length >= 4 && locks.data[3] >= 4 && locks.data[3] <= locks.length)
+	{
+		size_t length = locks.data[3];
+
+		if (locks.data[1] == LOCK_KIND_PAGE && length >= 4 + PAGE_ID_SIZE)
+		{
+			row->page = get_page_id(locks.data + 4);
+			has_page = true;
+		}
+		else if (locks.data[1] == LOCK_KIND_ROW && length >= 6 && has_page)
+		{
+			row->slot = get_u16(locks.data + 4);
+			return LOCK_ROW;
+		}
+		scope = LOCK_COARSE;
+		locks = (Bytes){locks.data + length, locks.length - length};
+	}
+	return scope;
 }

@@ -127,6 +127,16 @@ extern Bytes elements_next(ElementReader *reader);
 /* INSERT_ROWS and DELETE_ROWS: the row. */
 extern bool record_row(const LogRecord *record, Bytes *row, Fault *fault);
 
+typedef enum LockScope
+{
+	LOCK_NOT_LOGGED,
+	LOCK_COARSE, /* a table or a page */
+	LOCK_ROW
+} LockScope;
+
+/* Row records: what the change was locked by.  For a LOB, a locked row is the value's root. */
+extern LockScope record_lock(const LogRecord *record, RowId *row);
+
 /* The customary names; NULL for a number that has none. */
 extern const char *log_operation_name(uint8_t operation);
 extern const char *log_context_name(uint8_t context);

@@ -266,15 +266,6 @@ typedef struct TableLoad
 	int64 rows;
 } TableLoad;
 
-static void
-report_progress(int32 table_id, int64 rows)
-{
-	shared_lock();
-	my_slot->activity.loading_table = table_id;
-	my_slot->activity.loading_rows = rows;
-	shared_unlock();
-}
-
 static bool
 load_row(void *arg, const SourcePage *page, RowId id, const Row *row, Fault *fault)
 {
@@ -286,7 +277,7 @@ load_row(void *arg, const SourcePage *page, RowId id, const Row *row, Fault *fau
 	MemoryContextSwitchTo(previous);
 	MemoryContextReset(load->per_row);
 	if (row->kind != ROW_STUB && ++load->rows % ROWS_PER_REPORT == 0)
-		report_progress(load->partition->owner->table->id, load->rows);
+		slot_report_loading(load->partition->owner->table->id, load->rows);
 	return true;
 }
 
@@ -320,7 +311,7 @@ load_table(FileSource *source, FollowedTable *followed, const TableDef *in_file)
 	table_save(table);
 	table_count_loaded(table, load.rows);
 	batch_commit(NULL, false);
-	report_progress(0, 0);
+	slot_report_loading(0, 0);
 }
 
 static void
@@ -376,7 +367,7 @@ step(Source *base)
 	if (!log_stream_advance(source->log_stream))
 		return STEP_BUSY;
 	if (!log_stream_confirm(source->log_stream, source->must_be_thorough))
-		return STEP_IDLE;
+		return STEP_BEHIND;
 	source->must_be_thorough = false;
 	return STEP_CURRENT;
 }

@@ -6,6 +6,7 @@
 
 #include "common/byte_map.h"
 #include "source/file_source.h"
+#include "source/live_source.h"
 
 static void
 check_mode(const char *mode)
@@ -35,16 +36,12 @@ source_open(const ServerOptions *options, const char *mode)
 		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 						errmsg("this version does not read backups"),
 						errhint("Drop option \"backup_path\" from server \"%s\".", options->name)));
-	if (options->host != NULL)
-		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("this version does not run pipelines from a live server"),
-						errhint("Set data_file and log_file in place of host.")));
-	if (options->data_file == NULL)
+	if (options->host == NULL && options->data_file == NULL)
 		ereport(ERROR, (errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
 						errmsg("server \"%s\" has neither a host nor a data_file", options->name),
 						errhint("Add one with ALTER SERVER ... OPTIONS (ADD ...).")));
 
-	source = file_source_create();
+	source = options->host != NULL ? live_source_create() : file_source_create();
 	source->options = options;
 	source->context = CurrentMemoryContext;
 	return source;

@@ -19,9 +19,10 @@ typedef struct Stream
 
 typedef enum SourceStep
 {
-	STEP_BUSY,	 /* there is more to do at once */
-	STEP_IDLE,	 /* nothing to do for now */
-	STEP_CURRENT /* and everything that was committed at the last mark is applied */
+	STEP_BUSY,		/* there is more to do at once */
+	STEP_BEHIND,	/* there is more, but it must be waited for */
+	STEP_CAUGHT_UP, /* the stream has nothing more, but a load or a mark is outstanding */
+	STEP_CURRENT	/* everything that was committed at the last mark is applied */
 } SourceStep;
 
 typedef struct Source Source;
@@ -57,6 +58,13 @@ typedef struct SourceMethods
 
 	/* Notes what the source has committed by now; see STEP_CURRENT. */
 	void (*mark)(Source *source);
+
+	/*
+	 * For a source whose tables are loaded by other processes: whether there is such work, and one
+	 * piece of it, which is false if none is to be had.  Else NULL.
+	 */
+	bool (*needs_loaders)(Source *source);
+	bool (*load_chunk)(Source *source, Stream *stream);
 
 	/* Sleeps until there may be more to do, or the latch is set. */
 	void (*wait)(Source *source, long timeout_ms);

@@ -44,6 +44,7 @@ typedef struct Position
 	char *source_identity;
 	int64 changes_applied;
 	int64 source_lookups;
+	int64 rows_ahead; /* read again, or waiting to be */
 } Position;
 
 /* NULL if there is none. */

@@ -125,6 +125,7 @@ slot_revise(PipelineSlot *slot)
 	slot->failures = 0;
 	slot->next_start = 0;
 	slot->activity.failing_since = 0;
+	slot->activity.load_is_failing = false;
 	slot->activity.caught_up = false;
 	slot_wake(slot);
 }
@@ -150,4 +151,13 @@ slot_note_failure(PipelineSlot *slot, FaultCode code, const char *detail, const 
 	strlcpy(slot->activity.last_fix, fix != NULL ? fix : fault_info(code)->fix, SLOT_FIX_SIZE);
 	if (slot->activity.failing_since == 0)
 		slot->activity.failing_since = now;
+}
+
+void
+slot_report_loading(int32 table_id, int64 rows)
+{
+	shared_lock();
+	my_slot->activity.loading_table = table_id;
+	my_slot->activity.loading_rows = rows;
+	shared_unlock();
 }

@@ -23,7 +23,6 @@ typedef struct Activity
 	TimestampTz current_as_of; /* everything that the source had committed by then is applied */
 	bool caught_up;
 	TimestampTz last_contact;
-	int64 rows_ahead;
 	int64 spilled_bytes;
 	int32 loading_table;
 	int64 loading_rows; /* not committed yet */
@@ -31,6 +30,7 @@ typedef struct Activity
 	Fault last_error;
 	char last_fix[SLOT_FIX_SIZE];
 	TimestampTz failing_since; /* 0 unless the last error is still being retried */
+	bool load_is_failing;	   /* it was a loader's, so the stream's progress says nothing of it */
 } Activity;
 
 typedef struct PipelineSlot
@@ -83,5 +83,8 @@ extern void slot_wake(const PipelineSlot *slot);
 /* Shows a passing fault, and puts off the next start.  A NULL fix stands for the code's own. */
 extern void slot_note_failure(PipelineSlot *slot, FaultCode code, const char *detail,
 							  const char *fix);
+
+/* Shows rows that a load has read but not committed.  Takes the lock itself. */
+extern void slot_report_loading(int32 table_id, int64 rows);
 
 #endif

@@ -2,8 +2,8 @@
  * side_table.c
  *		What a pipeline remembers about single rows, committed with the rows themselves.
  *
- * Look-ups see our own latest writes without a new command id.  One process at a time changes the
- * rows of a table id, so there is nobody to wait for.
+ * Look-ups see our own latest writes without a new command id.  One process at a time changes or
+ * deletes the rows of a table id (loaders only add), so there is nobody to wait for.
  */
 #include "postgres.h"
 
@@ -33,7 +33,8 @@ typedef struct OpenSide
 	IndexScanDesc scan[INDEXED_FIELDS];
 } OpenSide;
 
-static const char *const side_names[SIDE_TABLE_COUNT] = {"row_image", "lob_fragment"};
+static const char *const side_names[SIDE_TABLE_COUNT] = {
+	"row_image", "lob_fragment", "pending_row", "row_address", "forwarded_row", "text_root"};
 static const char *const index_suffixes[INDEXED_FIELDS] = {"first", "second"};
 
 static OpenSide open_sides[SIDE_TABLE_COUNT];
@@ -166,9 +167,31 @@ side_delete(SideTable side, SideRow *row)
 }
 
 void
+side_add_pair(SideTable side, int32 table_id, Bytes first, Bytes second)
+{
+	SideRow row = {.fields = {first, second}};
+
+	side_store(side, table_id, &row);
+}
+
+void
+side_delete_all(SideTable side, int32 table_id, int field, Bytes value)
+{
+	SideRow row;
+
+	side_search(side, table_id, field, value);
+	while (side_next(side, field, 0, &row))
+		side_delete(side, &row);
+}
+
+void
 side_tables_clear(int32 table_id)
 {
-	store_run("WITH images AS (DELETE FROM sqlcapture.row_image WHERE table_id = $1) "
+	store_run("WITH images AS (DELETE FROM sqlcapture.row_image WHERE table_id = $1), "
+			  "pending AS (DELETE FROM sqlcapture.pending_row WHERE table_id = $1), "
+			  "addresses AS (DELETE FROM sqlcapture.row_address WHERE table_id = $1), "
+			  "forwards AS (DELETE FROM sqlcapture.forwarded_row WHERE table_id = $1), "
+			  "roots AS (DELETE FROM sqlcapture.text_root WHERE table_id = $1) "
 			  "DELETE FROM sqlcapture.lob_fragment WHERE table_id = $1",
 			  "i", table_id);
 }

@@ -15,8 +15,12 @@
 
 typedef enum SideTable
 {
-	SIDE_ROW_IMAGE,	   /* identity, image, locator */
-	SIDE_LOB_FRAGMENT, /* row id, owner, fragment */
+	SIDE_ROW_IMAGE,		/* identity, image, locator */
+	SIDE_LOB_FRAGMENT,	/* row id, owner, fragment */
+	SIDE_PENDING_ROW,	/* address, stage, detail */
+	SIDE_ROW_ADDRESS,	/* address, locator */
+	SIDE_FORWARDED_ROW, /* place, home */
+	SIDE_TEXT_ROOT,		/* root, address */
 	SIDE_TABLE_COUNT
 } SideTable;
 
@@ -39,6 +43,11 @@ extern bool side_next(SideTable side, int field, int wanted_fields, SideRow *row
 /* Inserts the row, or replaces the one that it was found as. */
 extern void side_store(SideTable side, int32 table_id, SideRow *row);
 extern void side_delete(SideTable side, SideRow *row);
+
+/* For a table of two fields. */
+extern void side_add_pair(SideTable side, int32 table_id, Bytes first, Bytes second);
+
+extern void side_delete_all(SideTable side, int32 table_id, int field, Bytes value);
 
 extern void side_tables_clear(int32 table_id);
 

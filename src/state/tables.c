@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "storage/lmgr.h"
+
 #include "apply/types.h"
 #include "common/packed.h"
 #include "state/side_table.h"
@@ -47,8 +49,8 @@ read_columns(TrackedTable *table)
 {
 	StoreRows *rows =
 		store_run("SELECT column_id, name, type_id, length, precision, scale, code_page, nullable, "
-				  "key_ordinal, target_column FROM sqlcapture.source_column WHERE table_id = $1 "
-				  "ORDER BY ordinal",
+				  "key_ordinal, target_column, key_descending, collation_name "
+				  "FROM sqlcapture.source_column WHERE table_id = $1 ORDER BY ordinal",
 				  "i", table->id);
 
 	table->def.column_count = rows->count;
@@ -68,6 +70,8 @@ read_columns(TrackedTable *table)
 		column->nullable = store_bool(rows);
 		column->key_ordinal = store_int(rows);
 		table->target_columns[i] = store_text(rows);
+		column->key_descending = store_bool(rows);
+		column->collation = store_text(rows);
 	}
 }
 
@@ -106,7 +110,8 @@ static void
 read_partitions(TrackedTable *table)
 {
 	StoreRows *rows =
-		store_run("SELECT partition_id, clustered, in_row_unit, lob_unit, overflow_unit "
+		store_run("SELECT partition_id, clustered, in_row_unit, lob_unit, overflow_unit, "
+				  "has_lob_pages, has_overflow_pages "
 				  "FROM sqlcapture.source_partition WHERE table_id = $1 ORDER BY ordinal",
 				  "i", table->id);
 
@@ -120,20 +125,30 @@ read_partitions(TrackedTable *table)
 		partition->clustered = store_bool(rows);
 		for (UnitKind kind = UNIT_IN_ROW; kind <= UNIT_OVERFLOW; kind++)
 			partition->units[kind] = (uint64) store_bigint(rows);
+		partition->has_lob_pages = store_bool(rows);
+		partition->has_overflow_pages = store_bool(rows);
 		read_stored_columns(table, i + 1, partition);
 	}
+}
+
+static TableState
+state_named(const char *name)
+{
+	TableState state = TABLE_LOADING;
+
+	while (state < TABLE_REFUSED && strcmp(name, state_names[state]) != 0)
+		state++;
+	return state;
 }
 
 List *
 tables_read(int32 pipeline_id)
 {
 	StoreRows *rows = store_run(
-		"SELECT id, source_schema, source_table, array_position($2, state) - 1, generation, "
-		"target, target_is_ours, object_id IS NOT NULL, object_id, start_lsn, layout_lsn, "
-		"births_missing FROM sqlcapture.source_table WHERE pipeline_id = $1 ORDER BY id",
-		"ia", pipeline_id,
-		list_make5((char *) state_names[0], (char *) state_names[1], (char *) state_names[2],
-				   (char *) state_names[3], (char *) state_names[4]));
+		"SELECT id, source_schema, source_table, state, generation, target, target_is_ours, "
+		"object_id IS NOT NULL, object_id, start_lsn, layout_lsn, births_missing "
+		"FROM sqlcapture.source_table WHERE pipeline_id = $1 ORDER BY id",
+		"i", pipeline_id);
 	List *tables = NIL;
 
 	while (store_next(rows))
@@ -144,7 +159,7 @@ tables_read(int32 pipeline_id)
 		table->pipeline_id = pipeline_id;
 		table->def.schema = store_text(rows);
 		table->def.name = store_text(rows);
-		table->state = (TableState) store_int(rows);
+		table->state = state_named(store_text(rows));
 		table->generation = store_int(rows);
 		table->target = store_oid(rows);
 		table->target_is_ours = store_bool(rows);
@@ -194,10 +209,12 @@ delete_layout(const TrackedTable *table)
 static void
 save_partition(const TrackedTable *table, int ordinal, const PartitionDef *partition)
 {
-	store_run("INSERT INTO sqlcapture.source_partition VALUES ($1, $2, $3, $4, $5, $6, $7)",
-			  "iilblll", table->id, ordinal, partition->id, partition->clustered,
+	store_run("INSERT INTO sqlcapture.source_partition "
+			  "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+			  "iilblllbb", table->id, ordinal, partition->id, partition->clustered,
 			  partition->units[UNIT_IN_ROW], partition->units[UNIT_LOB],
-			  partition->units[UNIT_OVERFLOW]);
+			  partition->units[UNIT_OVERFLOW], partition->has_lob_pages,
+			  partition->has_overflow_pages);
 	for (int i = 0; i < partition->column_count; i++)
 	{
 		const StoredColumn *column = &partition->columns[i];
@@ -224,11 +241,12 @@ table_save_layout(const TrackedTable *table)
 		const SourceColumn *column = &def->columns[i];
 
 		store_run("INSERT INTO sqlcapture.source_column VALUES ($1, $2, $3, $4, $5, $6, $7, $8, "
-				  "$9, $10, $11, $12, $13)",
-				  "iiittiiiiibit", table->id, i + 1, column->id, column->name,
+				  "$9, $10, $11, $12, $13, $14, $15)",
+				  "iiittiiiiibitbt", table->id, i + 1, column->id, column->name,
 				  source_type_name(&column->type), column->type.id, column->type.length,
 				  column->type.precision, column->type.scale, column->type.code_page,
-				  column->nullable, column->key_ordinal, table->target_columns[i]);
+				  column->nullable, column->key_ordinal, table->target_columns[i],
+				  column->key_descending, column->collation);
 	}
 	for (int i = 0; i < def->partition_count; i++)
 	{
@@ -241,9 +259,25 @@ table_save_layout(const TrackedTable *table)
 }
 
 void
+table_save_page_kinds(const TrackedTable *table, const PartitionDef *partition)
+{
+	store_run("UPDATE sqlcapture.source_partition SET has_lob_pages = $3, has_overflow_pages = $4 "
+			  "WHERE table_id = $1 AND partition_id = $2",
+			  "ilbb", table->id, partition->id, partition->has_lob_pages,
+			  partition->has_overflow_pages);
+}
+
+void
+table_lock(const TrackedTable *table, LOCKMODE mode)
+{
+	LockDatabaseObject(store_relation("source_table"), table->id, 0, mode);
+}
+
+void
 table_begin_load(const TrackedTable *table)
 {
-	store_run("UPDATE sqlcapture.source_table SET load_began = clock_timestamp() WHERE id = $1",
+	store_run("UPDATE sqlcapture.source_table SET load_began = clock_timestamp() "
+			  "WHERE id = $1 AND rows_loaded = 0",
 			  "i", table->id);
 }
 
@@ -268,6 +302,10 @@ table_set_aside(TrackedTable *table, TableState state, FaultCode code, const cha
 void
 table_forget(TrackedTable *table)
 {
+	table_lock(table, AccessExclusiveLock);
+	store_run("WITH chunks AS (DELETE FROM sqlcapture.load_chunk WHERE table_id = $1) "
+			  "DELETE FROM sqlcapture.table_load WHERE table_id = $1",
+			  "i", table->id);
 	side_tables_clear(table->id);
 	delete_layout(table);
 	problem_clear(table->pipeline_id, table->id);

@@ -68,6 +68,11 @@ extern void table_save(const TrackedTable *table);
 /* Stores def and target_columns too, in place of any that were stored. */
 extern void table_save_layout(const TrackedTable *table);
 
+extern void table_save_page_kinds(const TrackedTable *table, const PartitionDef *partition);
+
+/* Loaders hold it shared while they write; table_forget takes it exclusively. */
+extern void table_lock(const TrackedTable *table, LOCKMODE mode);
+
 extern void table_begin_load(const TrackedTable *table);
 extern void table_count_loaded(const TrackedTable *table, int64 rows);
 

@@ -64,7 +64,7 @@ go_back_to(Stream *stream, Lsn start, Lsn restart)
 
 static void
 admit_table(Source *source, Stream *stream, TargetPlanner *planner, TrackedTable *table,
-			const TableDef *def, Lsn start)
+			const TableDef *def, const Finding *obstacle, Lsn start)
 {
 	TargetPlan plan;
 
@@ -72,6 +72,11 @@ admit_table(Source *source, Stream *stream, TargetPlanner *planner, TrackedTable
 	{
 		table_set_aside(table, TABLE_REFUSED, FAULT_SCHEMA_CHANGE,
 						psprintf("the source has no table %s", table_label(&table->def)), NULL);
+		return;
+	}
+	if (obstacle != NULL)
+	{
+		table_set_aside(table, TABLE_REFUSED, obstacle->code, obstacle->detail, obstacle->fix);
 		return;
 	}
 	table->def = *def;
@@ -130,9 +135,26 @@ find_start(StartChoice *choice, List *waiting)
 	return false;
 }
 
+static const Finding *
+first_error(List *findings, const TableDef *def)
+{
+	ListCell *cell;
+
+	foreach(cell, findings)
+	{
+		const Finding *finding = lfirst(cell);
+
+		if (finding->table == def && finding->severity == SEVERITY_ERROR)
+			return finding;
+	}
+	return NULL;
+}
+
 void
 admit_tables(Source *source, Stream *stream)
 {
+	List *findings = NIL;
+	List *found = NIL;
 	StartChoice choice = {.source = source, .stream = stream};
 	List *waiting = NIL;
 	TargetPlanner *planner;
@@ -149,6 +171,14 @@ admit_tables(Source *source, Stream *stream)
 		return;
 
 	defs = index_table_defs(source->methods->describe(source, true));
+	foreach(cell, waiting)
+	{
+		TableDef *def = find_table_def(defs, &((TrackedTable *) lfirst(cell))->def);
+
+		if (def != NULL)
+			found = lappend(found, def);
+	}
+	source->methods->check_tables(source, found, &findings);
 	planner = target_planner(stream->pipeline, stream->tables);
 	go_back_to(stream, choice.start, choice.restart);
 
@@ -156,11 +186,11 @@ admit_tables(Source *source, Stream *stream)
 	foreach(cell, waiting)
 	{
 		TrackedTable *table = lfirst(cell);
+		const TableDef *def = find_table_def(defs, &table->def);
 
 		batch_begin();
 		table_in_hand = table;
-		admit_table(source, stream, planner, table, find_table_def(defs, &table->def),
-					choice.start);
+		admit_table(source, stream, planner, table, def, first_error(findings, def), choice.start);
 		batch_commit(&stream->position, false);
 	}
 }

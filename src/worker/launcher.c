@@ -99,8 +99,8 @@ scan_databases(List *databases)
 {
 	while (databases != NIL)
 	{
-		BackgroundWorkerHandle *handle = process_launch("scanner", "sqlcapture_scanner_main",
-														ObjectIdGetDatum(linitial_oid(databases)));
+		BackgroundWorkerHandle *handle = process_launch(
+			"scanner", "sqlcapture_scanner_main", ObjectIdGetDatum(linitial_oid(databases)), 0);
 
 		if (handle == NULL)
 			break;
@@ -122,7 +122,7 @@ launch(PipelineSlot *slot, Oid database)
 {
 	bool exists = list_member_oid(connectable_databases(), database);
 	bool launched = exists && process_launch("pipeline", "sqlcapture_pipeline_main",
-											 Int32GetDatum(slot - shared->slots)) != NULL;
+											 Int32GetDatum(slot - shared->slots), 0) != NULL;
 
 	shared_lock();
 	if (!launched && needs_worker(slot) && slot->database == database)

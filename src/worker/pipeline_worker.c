@@ -20,6 +20,7 @@
 #include "common/process.h"
 #include "state/shared.h"
 #include "worker/admission.h"
+#include "worker/loaders.h"
 #include "worker/session.h"
 
 #define LONGEST_WAIT_MS 1000
@@ -28,7 +29,6 @@
 
 extern PGDLLEXPORT void sqlcapture_pipeline_main(Datum slot_number);
 
-static uint64 my_revision;
 static bool pipeline_is_over;
 static bool options_have_changed;
 
@@ -38,7 +38,7 @@ leave_slot(int code, Datum argument)
 	bool outdated;
 
 	shared_lock();
-	outdated = my_slot->revision != my_revision;
+	outdated = my_slot->revision != batches_revision();
 	my_slot->worker_pid = 0;
 	my_slot->worker_latch = NULL;
 	my_slot->activity.caught_up = false;
@@ -63,12 +63,11 @@ take_slot(PipelineSlot *slot)
 		slot->worker_pid = MyProcPid;
 		slot->worker_latch = MyLatch;
 		slot->next_start = 0;
-		my_revision = slot->revision;
+		batches_start(slot->revision);
 	}
 	shared_unlock();
 	if (my_slot == NULL)
 		return false;
-	batches_start(my_revision);
 	on_shmem_exit(leave_slot, 0);
 	return true;
 }
@@ -101,11 +100,12 @@ report_step(SourceStep step, TimestampTz began, uint64 answered)
 
 	shared_lock();
 	activity->last_contact = began;
-	activity->caught_up = step == STEP_CURRENT;
-	if (step == STEP_CURRENT || activity->current_as_of == 0)
+	activity->caught_up = step >= STEP_CAUGHT_UP;
+	if (activity->caught_up || activity->current_as_of == 0)
 		activity->current_as_of = began;
-	if (step != STEP_IDLE)
+	if (!activity->load_is_failing || step == STEP_CURRENT)
 	{
+		activity->load_is_failing = false;
 		activity->failing_since = 0;
 		my_slot->failures = 0;
 	}
@@ -136,7 +136,7 @@ follow(Source *source, Stream *stream)
 			answered = options_have_changed ? answered : marked;
 		}
 		report_step(step, began, answered);
-		if (step == STEP_BUSY)
+		if (loaders_tend(source, stream) || step == STEP_BUSY)
 			continue;
 
 		/* Only a transaction learns of a dropped extension or a changed server. */
@@ -154,20 +154,15 @@ static void
 run_pipeline(void)
 {
 	static Stream stream;
-	ServerOptions *options;
-	Source *source;
+	Source *source = session_open(&stream);
 
-	stream.pipeline = session_open();
-	pipeline_is_over = stream.pipeline == NULL;
+	pipeline_is_over = source == NULL;
 	if (pipeline_is_over)
 		return;
-	options = server_options(stream.pipeline->server, stream.pipeline->owner);
-	CacheRegisterSyscacheCallback(FOREIGNSERVEROID, note_changed_options, PointerGetDatum(options));
-	CacheRegisterSyscacheCallback(USERMAPPINGOID, note_changed_options, PointerGetDatum(options));
-	stream.tables = tables_read(stream.pipeline->id);
-	(void) position_read(stream.pipeline->id, &stream.position);
-
-	source = source_open(options, stream.pipeline->mode);
+	CacheRegisterSyscacheCallback(FOREIGNSERVEROID, note_changed_options,
+								  PointerGetDatum(source->options));
+	CacheRegisterSyscacheCallback(USERMAPPINGOID, note_changed_options,
+								  PointerGetDatum(source->options));
 	admit_tables(source, &stream);
 	batch_commit(NULL, false);
 	source->methods->resume(source, &stream);

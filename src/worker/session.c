@@ -21,6 +21,7 @@
 #include "state/shared.h"
 #include "state/store.h"
 #include "state/tables.h"
+#include "worker/loaders.h"
 #include "worker/session.h"
 
 /* Whatever the database or a role sets, a value must convert the same way and a batch not time out.
@@ -35,8 +36,8 @@ static const char *const fixed_settings[][2] = {
 	{"DateStyle", "ISO, YMD"},
 };
 
-Pipeline *
-session_open(void)
+Source *
+session_open(Stream *stream)
 {
 	Pipeline *pipeline = NULL;
 	bool installed;
@@ -62,7 +63,11 @@ session_open(void)
 	pgstat_report_appname(psprintf("sqlcapture %s", pipeline->name));
 	SetConfigOption("session_authorization", GetUserNameFromId(pipeline->owner, false), PGC_SUSET,
 					PGC_S_OVERRIDE);
-	return pipeline;
+
+	stream->pipeline = pipeline;
+	stream->tables = tables_read(pipeline->id);
+	(void) position_read(pipeline->id, &stream->position);
+	return source_open(server_options(pipeline->server, pipeline->owner), pipeline->mode);
 }
 
 static FaultCode
@@ -102,6 +107,8 @@ record_lasting_failure(FaultCode code, const char *detail, const char *fix)
 	(void) pipeline_lock(pipeline.id, RowExclusiveLock, true);
 	if (batches_are_outdated())
 		; /* the user has acted since, perhaps on this very problem */
+	else if (code == FAULT_LOAD_RESTARTED)
+		table_forget(table_in_hand);
 	else if (table_in_hand != NULL && fault_info(code)->reach == REACH_TABLE)
 		table_set_aside(table_in_hand, TABLE_QUARANTINED, code, detail, fix);
 	else
@@ -135,13 +142,15 @@ handle_failure(void)
 
 	code = classify(error);
 	fix = fault_of_error(error) != FAULT_NONE ? error->hint : NULL;
-	if (fault_info(code)->reach != REACH_PASSING)
+	if (fault_info(code)->reach != REACH_PASSING || code == FAULT_LOAD_RESTARTED)
 	{
+		loaders_stop();
 		record_lasting_failure(code, explain(error), fix);
 		return;
 	}
 	shared_lock();
 	slot_note_failure(my_slot, code, error->message, fix);
+	my_slot->activity.load_is_failing = my_slot->worker_pid != MyProcPid;
 	shared_unlock();
 }
 

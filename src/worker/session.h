@@ -5,13 +5,13 @@
 #ifndef SQLCAPTURE_SESSION_H
 #define SQLCAPTURE_SESSION_H
 
-#include "state/pipeline.h"
+#include "source/source.h"
 
 /*
- * Connects to my_slot's database and becomes the pipeline's owner.  Returns with a batch open, or
- * NULL if the pipeline is not started or does not exist.
+ * Connects to my_slot's database, becomes the pipeline's owner and reads the stream.  Returns with
+ * a batch open, or NULL if the pipeline is not started or does not exist.
  */
-extern Pipeline *session_open(void);
+extern Source *session_open(Stream *stream);
 
 /*
  * Runs the work.  An error is logged and then, by its kind, noted for a retry, or recorded as the

@@ -1,0 +1,417 @@
+/*
+ * live_stream.c
+ *		A live source as it runs: the log, the rows read again, and tables coming out of their load.
+ *
+ * A table goes through these stages.  Only the first and the last are stored; a new worker goes
+ * back to the first, which is always safe.
+ *
+ *		loading			changes only queue addresses
+ *		loaded			the same, until the stream passes the log's end after the last chunk
+ *		streaming		changes apply, and the queue is read
+ *		drained			the queue was empty once; waits for the stream to pass those reads
+ *		current
+ *
+ * A waiter's mark is met the same way: pass it, drain the queues, and pass those reads.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "apply/batch.h"
+#include "capture/live_rows.h"
+#include "capture/pending.h"
+#include "common/report.h"
+#include "common/settings.h"
+#include "source/chunks.h"
+#include "source/live_checks.h"
+#include "source/live_stream.h"
+#include "source/log_stream.h"
+#include "source/rereads.h"
+
+#define HEARTBEAT_MS 1000
+#define POSTURE_CHECK_MS 5000
+#define LOAD_CHECK_MS 50
+
+/* How long reading again may keep the stream waiting. */
+#define REREAD_SLICE_MS 200
+
+struct LiveStream
+{
+	TdsConnection *connection;
+	LogStream *log;
+	Position *position;
+	int32 pipeline_id;
+	List *tables; /* of LiveTable */
+	int next_to_read;
+	MemoryContext per_step;
+
+	Lsn server_end; /* the latest that the server has told us */
+	Lsn passed;		/* no commit up to here is still to come */
+	TimestampTz short_since;
+	TimestampTz heartbeat_at;
+	TimestampTz posture_at;
+	TimestampTz loads_at;
+
+	Lsn mark; /* NO_LSN if nobody waits */
+	bool mark_is_drained;
+};
+
+static Lsn
+ask_log_end(LiveStream *stream)
+{
+	Lsn end = remote_log_end(stream->connection);
+
+	if (lsn_after(stream->position->read, end))
+		raise_problem(FAULT_SOURCE_DIVERGED,
+					  "the server's log ends at " LSN_FORMAT ", before the position " LSN_FORMAT,
+					  LSN_ARGS(end), LSN_ARGS(stream->position->read));
+	stream->server_end = end;
+	stream->heartbeat_at = GetCurrentTimestamp();
+	return end;
+}
+
+static void
+check_posture(LiveStream *stream)
+{
+	RemoteDatabase database;
+
+	remote_database(stream->connection, &database);
+	if (strcmp(database.identity, stream->position->source_identity) != 0)
+		raise_problem(FAULT_SOURCE_DIVERGED, "database \"%s\" has been restored or replaced",
+					  database.name);
+	live_check_posture(&database);
+	stream->posture_at = GetCurrentTimestamp();
+}
+
+LiveStream *
+live_stream_create(TdsConnection *connection, LogTail *log, Stream *pipeline)
+{
+	LiveStream *stream = palloc0(sizeof(LiveStream));
+	Capture *capture = capture_create(pipeline->tables, &pipeline->position, &live_row_tracker);
+	ListCell *cell;
+
+	stream->connection = connection;
+	stream->position = &pipeline->position;
+	stream->pipeline_id = pipeline->pipeline->id;
+	stream->per_step =
+		AllocSetContextCreate(CurrentMemoryContext, "sqlcapture step", ALLOCSET_DEFAULT_SIZES);
+	stream->posture_at = GetCurrentTimestamp();
+	(void) ask_log_end(stream);
+
+	batch_begin();
+	stream->position->rows_ahead = 0;
+	foreach(cell, capture->followed->tables)
+	{
+		LiveTable *live = live_table_create(lfirst(cell), stream->position);
+
+		pending_count(live);
+		live->last_read = stream->server_end;
+		stream->tables = lappend(stream->tables, live);
+	}
+	batch_commit(stream->position, false);
+	stream->log = log_stream_create(log, capture);
+	return stream;
+}
+
+static bool
+has_passed(const LiveStream *stream, Lsn lsn)
+{
+	return !lsn_after(lsn, stream->passed);
+}
+
+/* A block that stays missing while the server goes on is damage, or a sign of the wrong file. */
+static void
+note_short_log(LiveStream *stream, Lsn server_end)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	LogTail *tail = stream->log->tail;
+
+	if (stream->short_since == 0)
+		stream->short_since = now;
+	else if (TimestampDifferenceExceeds(stream->short_since, now, setting_damage_grace_ms) &&
+			 log_stream_confirm(stream->log, true))
+		raise_problem(FAULT_LOG_FILE_BEHIND,
+					  "\"%s\" ends at " LSN_FORMAT ", but the server's log at " LSN_FORMAT,
+					  tail->file->bytes.name, LSN_ARGS(tail->cursor.next), LSN_ARGS(server_end));
+}
+
+/*
+ * The server's last block may stay in its memory for long.  It holds no commit that anyone has
+ * seen, since a commit is flushed before it is visible, so a fresh look at the tail passes it too.
+ */
+static SourceStep
+advance(LiveStream *stream)
+{
+	const LogCursor *cursor = &stream->log->tail->cursor;
+	Lsn known_end = stream->server_end;
+	Lsn before = cursor->next;
+	bool at_tail = log_stream_advance(stream->log);
+
+	stream->passed = lsn_max(stream->passed, stream->position->read);
+	if (lsn_compare(before, cursor->next) != 0)
+		stream->short_since = 0;
+	if (!at_tail)
+		return STEP_BUSY;
+	if (cursor->tail_is_blank && known_end.vlf == cursor->next.vlf &&
+		known_end.block == cursor->next.block)
+		stream->passed = lsn_max(stream->passed, known_end);
+	if (!log_stream_confirm(stream->log, false))
+		return STEP_BEHIND;
+	if (has_passed(stream, known_end))
+	{
+		stream->short_since = 0;
+		return STEP_CAUGHT_UP;
+	}
+	note_short_log(stream, known_end);
+	return STEP_BEHIND;
+}
+
+static bool
+is_still_loading(const LiveTable *live)
+{
+	return !live->is_streaming && !lsn_is_set(live->load_end);
+}
+
+bool
+live_stream_is_loading(const LiveStream *stream)
+{
+	ListCell *cell;
+
+	foreach(cell, stream->tables)
+	{
+		if (is_still_loading(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
+static void
+notice_finished_loads(LiveStream *stream)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	Lsn end = NO_LSN;
+	List *finished;
+	ListCell *cell;
+
+	if (!live_stream_is_loading(stream) ||
+		!TimestampDifferenceExceeds(stream->loads_at, now, LOAD_CHECK_MS))
+		return;
+	stream->loads_at = now;
+	batch_begin();
+	finished = chunks_finished_tables(stream->pipeline_id);
+	batch_commit(NULL, false);
+	foreach(cell, stream->tables)
+	{
+		LiveTable *live = lfirst(cell);
+
+		if (!is_still_loading(live) || !list_member_int(finished, live->table->id))
+			continue;
+		if (!lsn_is_set(end))
+			end = ask_log_end(stream);
+		live->load_end = end;
+	}
+}
+
+static bool
+has_queue(const LiveTable *live)
+{
+	return live->pending[PENDING_QUEUED] + live->pending[PENDING_BLOCKED] > 0;
+}
+
+static void
+begin_work_on(LiveTable *live)
+{
+	batch_begin();
+	table_in_hand = live->table;
+}
+
+static void
+tend_table(LiveStream *stream, LiveTable *live)
+{
+	TrackedTable *table = live->table;
+
+	if (lsn_is_set(live->changed_by) && has_passed(stream, live->changed_by))
+	{
+		table_in_hand = table;
+		raise_problem(table->state == TABLE_LOADING ? FAULT_LOAD_RESTARTED : FAULT_SCHEMA_CHANGE,
+					  "%s was renamed or altered, or the login no longer sees all of it",
+					  table_label(&table->def));
+	}
+	if (!live->is_streaming && lsn_is_set(live->load_end) && has_passed(stream, live->load_end))
+	{
+		begin_work_on(live);
+		live->is_streaming = true;
+		pending_resolve_roots(live);
+	}
+	if (!lsn_is_set(live->sweep_at))
+		live->sweep_at = live->last_read;
+	if (live->pending[PENDING_AHEAD] > 0 && has_passed(stream, live->sweep_at))
+	{
+		begin_work_on(live);
+		pending_sweep(live, stream->passed);
+	}
+	if (table->state != TABLE_LOADING || !live->is_streaming)
+		return;
+
+	if (!lsn_is_set(live->settled_at) && !has_queue(live))
+		live->settled_at = lsn_max(live->last_read, live->load_end);
+	if (lsn_is_set(live->settled_at) && has_passed(stream, live->settled_at))
+	{
+		begin_work_on(live);
+		pending_sweep(live, stream->passed);
+		table->state = TABLE_CURRENT;
+		table_save(table);
+	}
+}
+
+/* Takes the tables in turn, so that a long queue does not starve the others. */
+static bool
+read_queues(LiveStream *stream)
+{
+	TimestampTz began = GetCurrentTimestamp();
+	int count = list_length(stream->tables);
+	bool has_read = false;
+
+	for (int idle = 0; idle < count; idle++)
+	{
+		LiveTable *live = list_nth(stream->tables, stream->next_to_read);
+
+		stream->next_to_read = (stream->next_to_read + 1) % count;
+		if (!reread_round(stream->connection, live))
+			continue;
+		stream->server_end =
+			lsn_max(stream->server_end, lsn_max(live->last_read, live->changed_by));
+		has_read = true;
+		idle = -1;
+		if (TimestampDifferenceExceeds(began, GetCurrentTimestamp(), REREAD_SLICE_MS))
+			break;
+	}
+	return has_read;
+}
+
+typedef struct Backlog
+{
+	bool of_queues;
+	bool of_loads;
+} Backlog;
+
+static Backlog
+backlog_of(const LiveStream *stream)
+{
+	Backlog backlog = {false, false};
+	ListCell *cell;
+
+	foreach(cell, stream->tables)
+	{
+		const LiveTable *live = lfirst(cell);
+
+		backlog.of_queues |= live->is_streaming && has_queue(live);
+		backlog.of_loads |= live->table->state == TABLE_LOADING;
+	}
+	return backlog;
+}
+
+static void
+note_drained(LiveStream *stream)
+{
+	Backlog backlog;
+
+	if (!lsn_is_set(stream->mark) || stream->mark_is_drained || !has_passed(stream, stream->mark))
+		return;
+	backlog = backlog_of(stream);
+	if (backlog.of_queues || backlog.of_loads)
+		return;
+	stream->mark = stream->server_end;
+	stream->mark_is_drained = true;
+}
+
+/* The marks of the reads that it waited for are checked before the waiter is answered. */
+static bool
+meets_mark(LiveStream *stream)
+{
+	ListCell *cell;
+
+	if (!stream->mark_is_drained || !has_passed(stream, stream->mark))
+		return false;
+	foreach(cell, stream->tables)
+	{
+		LiveTable *live = lfirst(cell);
+
+		if (live->pending[PENDING_AHEAD] == 0)
+			continue;
+		begin_work_on(live);
+		pending_sweep(live, stream->passed);
+	}
+	stream->mark = NO_LSN;
+	stream->mark_is_drained = false;
+	return true;
+}
+
+static void
+keep_in_touch(LiveStream *stream)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (TimestampDifferenceExceeds(stream->posture_at, now, POSTURE_CHECK_MS))
+		check_posture(stream);
+	if (TimestampDifferenceExceeds(stream->heartbeat_at, now, HEARTBEAT_MS))
+		(void) ask_log_end(stream);
+	notice_finished_loads(stream);
+}
+
+SourceStep
+live_stream_step(LiveStream *stream)
+{
+	MemoryContext previous = MemoryContextSwitchTo(stream->per_step);
+	SourceStep step;
+	bool is_current;
+	ListCell *cell;
+
+	keep_in_touch(stream);
+	MemoryContextSwitchTo(previous);
+	step = advance(stream);
+
+	MemoryContextSwitchTo(stream->per_step);
+	foreach(cell, stream->tables)
+		tend_table(stream, lfirst(cell));
+	note_drained(stream);
+	is_current = meets_mark(stream);
+	if (batch_is_open())
+		batch_commit(stream->position, false);
+	table_in_hand = NULL;
+
+	if (read_queues(stream) && step == STEP_CAUGHT_UP)
+		step = backlog_of(stream).of_queues ? STEP_BUSY : STEP_CAUGHT_UP;
+	else if (step == STEP_CAUGHT_UP && backlog_of(stream).of_queues)
+		step = STEP_BEHIND;
+	note_drained(stream);
+	MemoryContextSwitchTo(previous);
+	MemoryContextReset(stream->per_step);
+	return is_current ? STEP_CURRENT : step;
+}
+
+void
+live_stream_mark(LiveStream *stream)
+{
+	MemoryContext previous = MemoryContextSwitchTo(stream->per_step);
+
+	check_posture(stream);
+	stream->mark = ask_log_end(stream);
+	stream->mark_is_drained = false;
+	MemoryContextSwitchTo(previous);
+}
+
+/* Reads just made, a load or a lock need another look soon, whether or not the log grows. */
+void
+live_stream_wait(LiveStream *stream, long timeout_ms)
+{
+	bool has_reads_to_pass = stream->position->rows_ahead > 0 || lsn_is_set(stream->mark);
+	Backlog backlog = backlog_of(stream);
+
+	if (backlog.of_loads || backlog.of_queues || stream->short_since != 0)
+		timeout_ms = Min(timeout_ms, LOAD_CHECK_MS);
+	else if (has_reads_to_pass)
+		timeout_ms = 1;
+	log_tail_wait(stream->log->tail, timeout_ms);
+}

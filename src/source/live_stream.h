@@ -1,0 +1,24 @@
+/*
+ * live_stream.h
+ *		A live source as it runs: the log, the rows read again, and tables coming out of their load.
+ */
+#ifndef SQLCAPTURE_LIVE_STREAM_H
+#define SQLCAPTURE_LIVE_STREAM_H
+
+#include "source/log_tail.h"
+#include "source/source.h"
+#include "tds/connection.h"
+
+typedef struct LiveStream LiveStream;
+
+extern LiveStream *live_stream_create(TdsConnection *connection, LogTail *log, Stream *stream);
+
+/* These are the methods of the same names in SourceMethods. */
+extern SourceStep live_stream_step(LiveStream *stream);
+extern void live_stream_mark(LiveStream *stream);
+extern void live_stream_wait(LiveStream *stream, long timeout_ms);
+
+/* Whether any table still has rows to load. */
+extern bool live_stream_is_loading(const LiveStream *stream);
+
+#endif

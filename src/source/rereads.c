@@ -1,0 +1,348 @@
+/*
+ * rereads.c
+ *		Reads queued addresses again, and replaces their target rows with what the source has now.
+ *
+ * A commit is logged before it is visible, so the read takes locks: it then has every commit up to
+ * the log's end before it, and none after the log's end after it.  The stream does not advance
+ * between the read and its write.  Rows are spooled, so that nothing is written while we wait.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "common/pg_prng.h"
+#include "executor/tuptable.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+#include "utils/tuplestore.h"
+
+#include "apply/apply.h"
+#include "apply/batch.h"
+#include "capture/pending.h"
+#include "common/findings.h"
+#include "source/rereads.h"
+#include "tds/remote.h"
+#include "tds/scan.h"
+
+/* A forwarded row is asked for under two row ids. */
+#define MOST_ADDRESSES (SCAN_MAX_TUPLES / 2)
+
+/* Waiting for locks may take this share of the stream's time, as one in so many. */
+#define BLOCKED_SHARE 4
+
+typedef struct Round
+{
+	TdsConnection *connection;
+	LiveTable *live;
+	List *asked; /* of Pending */
+
+	Lsn before;
+	Lsn after;
+	bool layout_holds;
+	ByteMap *answered; /* the addresses at which rows were found */
+	TupleDesc descriptor;
+	Tuplestorestate *rows;
+} Round;
+
+static void
+append_sized(StringInfo out, Bytes bytes)
+{
+	uint8_t length[4];
+
+	put_u32(length, (uint32) bytes.length);
+	append_bytes(out, (Bytes){length, sizeof(length)});
+	append_bytes(out, bytes);
+}
+
+static Bytes
+take_sized(const uint8_t **at)
+{
+	Bytes bytes = {*at + 4, get_u32(*at)};
+
+	*at = bytes.data + bytes.length;
+	return bytes;
+}
+
+/* A spooled row is its text roots, its address, and then the form and the bytes of each value. */
+static void
+spool_row(Round *round, const RemoteRow *row, StringInfo spooled)
+{
+	LiveTable *live = round->live;
+	Bytes address = address_of_row(live, row->values, row->row_id);
+	Bytes home = address_home(live, address);
+	bool isnull = false;
+	Datum datum;
+
+	address = home.data != NULL ? home : address;
+	byte_map_put(round->answered, address, round);
+
+	resetStringInfo(spooled);
+	appendStringInfoSpaces(spooled, VARHDRSZ);
+	append_sized(spooled,
+				 (Bytes){(uint8_t *) row->text_roots, sizeof(RowId) * row->text_root_count});
+	append_sized(spooled, address);
+	for (int i = 0; i < live->table->def.column_count; i++)
+	{
+		appendStringInfoChar(spooled, (char) row->values[i].form);
+		append_sized(spooled, row->values[i].form == VALUE_NULL ? NO_BYTES : row->values[i].bytes);
+	}
+	SET_VARSIZE(spooled->data, spooled->len);
+	datum = PointerGetDatum(spooled->data);
+	tuplestore_putvalues(round->rows, round->descriptor, &datum, &isnull);
+}
+
+static void
+read_rows(Round *round, ScanSpec spec)
+{
+	StringInfoData spooled;
+	const RemoteRow *row;
+	RemoteScan *scan;
+
+	if (spec.tuple_count == 0 && spec.row_id_count == 0)
+		return;
+	spec.table = &round->live->table->def;
+	spec.locking = true;
+	spec.with_row_id = round->live->is_heap;
+	spec.with_text_roots = round->live->has_text_columns;
+
+	initStringInfo(&spooled);
+	scan = remote_scan_begin(round->connection, &spec);
+	while ((row = remote_scan_next(scan)) != NULL)
+		spool_row(round, row, &spooled);
+	remote_scan_end(scan);
+}
+
+/* A clustered table is asked by address, and a heap first by the key that is likely to be there. */
+static void
+read_by_key(Round *round)
+{
+	LiveTable *live = round->live;
+	const TableDef *def = &live->table->def;
+	int width = live->is_heap ? table_key_count(def) : live->address_count;
+	SourceValue *tuples = palloc(sizeof(SourceValue) * width * list_length(round->asked));
+	int columns[KEY_MAX_COLUMNS];
+	ScanSpec spec = {.match_count = width, .match_columns = columns, .tuples = tuples};
+	ListCell *cell;
+
+	for (int i = 0; i < width; i++)
+		columns[i] = live->is_heap ? table_key_column(def, i + 1) : live->address_columns[i];
+	foreach(cell, width > 0 ? round->asked : NIL)
+	{
+		const Pending *entry = lfirst(cell);
+		Bytes key = entry->address;
+
+		if (live->is_heap)
+			key = entry->likely_key.length > 0 ? entry->likely_key : address_locator(live, key);
+		if (key.length == 0)
+			continue;
+		for (int i = 0; i < width; i++)
+			*tuples++ = unpack_value(&key);
+		spec.tuple_count++;
+	}
+	read_rows(round, spec);
+}
+
+static void
+read_by_row_id(Round *round)
+{
+	RowId *ids = palloc(sizeof(RowId) * 2 * list_length(round->asked));
+	ScanSpec spec = {.row_ids = ids};
+	ListCell *cell;
+
+	foreach(cell, round->asked)
+	{
+		Bytes address = ((Pending *) lfirst(cell))->address;
+		Bytes place;
+
+		if (byte_map_get(round->answered, address) != NULL)
+			continue;
+		ids[spec.row_id_count++] = get_row_id(address.data);
+		place = address_place(round->live, address);
+		if (place.data != NULL)
+			ids[spec.row_id_count++] = get_row_id(place.data);
+	}
+	read_rows(round, spec);
+}
+
+static void
+read_all(void *arg)
+{
+	Round *round = arg;
+
+	round->before = remote_log_end(round->connection);
+	read_by_key(round);
+	if (round->live->is_heap)
+		read_by_row_id(round);
+	round->layout_holds = remote_layout_holds(round->connection, &round->live->table->def);
+	round->after = remote_log_end(round->connection);
+}
+
+static void
+write_row(Round *round, const uint8_t *spooled, ByteMap *kept)
+{
+	LiveTable *live = round->live;
+	SourceValue *values = live->followed->values;
+	Bytes roots = bytes_copy(take_sized(&spooled));
+	Bytes address = take_sized(&spooled);
+	Bytes locator;
+	MemoryContext previous;
+
+	for (int i = 0; i < live->table->def.column_count; i++)
+	{
+		values[i].form = (ValueForm) *spooled++;
+		values[i].bytes = take_sized(&spooled);
+	}
+	locator = address_put(live, address, values, true);
+	address_add_text_roots(live, address, (const RowId *) roots.data,
+						   (int) (roots.length / sizeof(RowId)));
+
+	previous = MemoryContextSwitchTo(kept->ctx);
+	byte_map_put(kept, bytes_copy(locator), round);
+	MemoryContextSwitchTo(previous);
+}
+
+/* Returns the locators of the rows written. */
+static ByteMap *
+write_rows(Round *round)
+{
+	MemoryContext outer = CurrentMemoryContext;
+	MemoryContext per_row = AllocSetContextCreate(outer, "sqlcapture row", ALLOCSET_DEFAULT_SIZES);
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(round->descriptor, &TTSOpsMinimalTuple);
+	ByteMap *kept = byte_map_create(outer, MOST_ADDRESSES, NULL);
+
+	while (tuplestore_gettupleslot(round->rows, true, false, slot))
+	{
+		bool isnull;
+
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextSwitchTo(per_row);
+		write_row(round, (uint8_t *) VARDATA_ANY(slot_getattr(slot, 1, &isnull)), kept);
+		MemoryContextSwitchTo(outer);
+		MemoryContextReset(per_row);
+	}
+	ExecDropSingleTupleTableSlot(slot);
+	return kept;
+}
+
+static List *
+addresses_in(ByteMap *map)
+{
+	List *addresses = NIL;
+	byte_map_iterator iterator;
+	ByteMapEntry *entry;
+
+	byte_map_start_iterate(map, &iterator);
+	while ((entry = byte_map_iterate(map, &iterator)) != NULL)
+		addresses = lappend(addresses, &entry->key);
+	return addresses;
+}
+
+/* An address that was not asked for is answered in full too, when a row of it turns up. */
+static void
+replace_rows(Round *round)
+{
+	LiveTable *live = round->live;
+	List *addresses;
+	ByteMap *kept;
+	ListCell *cell;
+
+	foreach(cell, round->asked)
+		byte_map_put(round->answered, ((Pending *) lfirst(cell))->address, round);
+	addresses = addresses_in(round->answered);
+	foreach(cell, addresses)
+		address_drop_text_roots(live, *(Bytes *) lfirst(cell));
+
+	/* A keyless row cannot be told from its successor, so it is removed first. */
+	foreach(cell, live->has_key ? NIL : addresses)
+		(void) address_clear(live, *(Bytes *) lfirst(cell), NULL);
+	kept = write_rows(round);
+
+	foreach(cell, addresses)
+	{
+		Bytes address = *(Bytes *) lfirst(cell);
+		Pending entry;
+
+		if (live->has_key)
+			(void) address_clear(live, address, kept);
+		(void) pending_find(live, address, &entry);
+		entry.before = round->before;
+		entry.after = round->after;
+		entry.likely_key = NO_BYTES;
+		pending_store(live, &entry, PENDING_AHEAD);
+	}
+	apply_settle();
+	live->last_read = round->after;
+	live->position->source_lookups += list_length(round->asked);
+}
+
+/* Halving the next batch singles out the locked rows, and lets the others through. */
+static void
+note_blocked(Round *round, TimestampTz began)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	ListCell *cell;
+
+	foreach(cell, round->asked)
+		pending_store(round->live, lfirst(cell), PENDING_BLOCKED);
+	round->live->blocked_batch = Max(list_length(round->asked) / 2, 1);
+	round->live->blocked_until = now + (now - began) * (BLOCKED_SHARE - 1);
+}
+
+static List *
+choose_addresses(LiveTable *live)
+{
+	int64 blocked = live->pending[PENDING_BLOCKED];
+	int limit = Max(live->blocked_batch, 1);
+
+	if (blocked == 0 || GetCurrentTimestamp() < live->blocked_until)
+		return pending_list(live, PENDING_QUEUED, 0, MOST_ADDRESSES);
+	live->blocked_batch = Min(limit * 2, MOST_ADDRESSES);
+	return pending_list(
+		live, PENDING_BLOCKED,
+		(int64) pg_prng_uint64_range(&pg_global_prng_state, 0, Max(blocked - limit, 0)), limit);
+}
+
+static void
+run_round(Round *round)
+{
+	TimestampTz began = GetCurrentTimestamp();
+	List *failures = NIL;
+
+	if (finding_try(&failures, "read", read_all, round))
+	{
+		if (round->layout_holds)
+			replace_rows(round);
+		else
+			round->live->changed_by = round->after;
+	}
+	else if (((Finding *) linitial(failures))->code == FAULT_SOURCE_BUSY)
+		note_blocked(round, began);
+	else
+		raise_finding(linitial(failures));
+}
+
+bool
+reread_round(TdsConnection *connection, LiveTable *live)
+{
+	Round round = {.connection = connection, .live = live};
+	MemoryContext previous;
+
+	if (!live->is_streaming || lsn_is_set(live->changed_by) ||
+		(live->pending[PENDING_QUEUED] == 0 &&
+		 (live->pending[PENDING_BLOCKED] == 0 || GetCurrentTimestamp() < live->blocked_until)))
+		return false;
+
+	batch_begin();
+	previous = MemoryContextSwitchTo(TopTransactionContext);
+	table_in_hand = live->table;
+	round.asked = choose_addresses(live);
+	round.answered = byte_map_create(CurrentMemoryContext, MOST_ADDRESSES, NULL);
+	round.descriptor = CreateTemplateTupleDesc(1);
+	TupleDescInitBuiltinEntry(round.descriptor, 1, "row", TEXTOID, -1, 0);
+	round.rows = tuplestore_begin_heap(false, false, work_mem);
+	run_round(&round);
+	tuplestore_end(round.rows);
+	MemoryContextSwitchTo(previous);
+	batch_commit(live->position, false);
+	return true;
+}
