@@ -34,12 +34,14 @@ typedef struct Round
 {
 	TdsConnection *connection;
 	LiveTable *live;
-	List *asked; /* of Pending */
+	List *asked;   /* of Pending */
+	Bytes *keys;   /* for each, what to ask for first */
+	Bytes *places; /* and in a heap, where it is forwarded to */
 
 	Lsn before;
 	Lsn after;
 	bool layout_holds;
-	ByteMap *answered; /* the addresses at which rows were found */
+	ByteMap *answered; /* where the server reported rows */
 	TupleDesc descriptor;
 	Tuplestorestate *rows;
 } Round;
@@ -69,11 +71,9 @@ spool_row(Round *round, const RemoteRow *row, StringInfo spooled)
 {
 	LiveTable *live = round->live;
 	Bytes address = address_of_row(live, row->values, row->row_id);
-	Bytes home = address_home(live, address);
 	bool isnull = false;
 	Datum datum;
 
-	address = home.data != NULL ? home : address;
 	byte_map_put(round->answered, address, round);
 
 	resetStringInfo(spooled);
@@ -114,6 +114,31 @@ read_rows(Round *round, ScanSpec spec)
 
 /* A clustered table is asked by address, and a heap first by the key that is likely to be there. */
 static void
+prepare_questions(Round *round)
+{
+	LiveTable *live = round->live;
+	ListCell *cell;
+
+	round->keys = palloc0(sizeof(Bytes) * list_length(round->asked));
+	round->places = palloc0(sizeof(Bytes) * list_length(round->asked));
+	foreach(cell, round->asked)
+	{
+		const Pending *entry = lfirst(cell);
+		int i = foreach_current_index(cell);
+
+		if (!live->is_heap)
+		{
+			round->keys[i] = entry->address;
+			continue;
+		}
+		round->places[i] = address_place(live, entry->address);
+		if (live->has_key)
+			round->keys[i] = entry->likely_key.length > 0 ? entry->likely_key
+														  : address_locator(live, entry->address);
+	}
+}
+
+static void
 read_by_key(Round *round)
 {
 	LiveTable *live = round->live;
@@ -126,13 +151,10 @@ read_by_key(Round *round)
 
 	for (int i = 0; i < width; i++)
 		columns[i] = live->is_heap ? table_key_column(def, i + 1) : live->address_columns[i];
-	foreach(cell, width > 0 ? round->asked : NIL)
+	foreach(cell, round->asked)
 	{
-		const Pending *entry = lfirst(cell);
-		Bytes key = entry->address;
+		Bytes key = round->keys[foreach_current_index(cell)];
 
-		if (live->is_heap)
-			key = entry->likely_key.length > 0 ? entry->likely_key : address_locator(live, key);
 		if (key.length == 0)
 			continue;
 		for (int i = 0; i < width; i++)
@@ -152,18 +174,19 @@ read_by_row_id(Round *round)
 	foreach(cell, round->asked)
 	{
 		Bytes address = ((Pending *) lfirst(cell))->address;
-		Bytes place;
+		Bytes place = round->places[foreach_current_index(cell)];
 
-		if (byte_map_get(round->answered, address) != NULL)
+		if (byte_map_get(round->answered, address) != NULL ||
+			(place.data != NULL && byte_map_get(round->answered, place) != NULL))
 			continue;
 		ids[spec.row_id_count++] = get_row_id(address.data);
-		place = address_place(round->live, address);
 		if (place.data != NULL)
 			ids[spec.row_id_count++] = get_row_id(place.data);
 	}
 	read_rows(round, spec);
 }
 
+/* Runs in a subtransaction, so it must leave the side tables alone. */
 static void
 read_all(void *arg)
 {
@@ -177,13 +200,21 @@ read_all(void *arg)
 	round->after = remote_log_end(round->connection);
 }
 
+static Bytes
+address_of_reported(const LiveTable *live, Bytes reported)
+{
+	Bytes home = address_home(live, reported);
+
+	return home.data != NULL ? home : reported;
+}
+
 static void
 write_row(Round *round, const uint8_t *spooled, ByteMap *kept)
 {
 	LiveTable *live = round->live;
 	SourceValue *values = live->followed->values;
 	Bytes roots = bytes_copy(take_sized(&spooled));
-	Bytes address = take_sized(&spooled);
+	Bytes address = address_of_reported(live, take_sized(&spooled));
 	Bytes locator;
 	MemoryContext previous;
 
@@ -242,13 +273,16 @@ static void
 replace_rows(Round *round)
 {
 	LiveTable *live = round->live;
+	ByteMap *all = byte_map_create(CurrentMemoryContext, MOST_ADDRESSES, NULL);
 	List *addresses;
 	ByteMap *kept;
 	ListCell *cell;
 
 	foreach(cell, round->asked)
-		byte_map_put(round->answered, ((Pending *) lfirst(cell))->address, round);
-	addresses = addresses_in(round->answered);
+		byte_map_put(all, ((Pending *) lfirst(cell))->address, round);
+	foreach(cell, addresses_in(round->answered))
+		byte_map_put(all, address_of_reported(live, *(Bytes *) lfirst(cell)), round);
+	addresses = addresses_in(all);
 	foreach(cell, addresses)
 		address_drop_text_roots(live, *(Bytes *) lfirst(cell));
 
@@ -308,6 +342,7 @@ run_round(Round *round)
 	TimestampTz began = GetCurrentTimestamp();
 	List *failures = NIL;
 
+	prepare_questions(round);
 	if (finding_try(&failures, "read", read_all, round))
 	{
 		if (round->layout_holds)
