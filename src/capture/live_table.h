@@ -48,6 +48,8 @@ typedef struct LiveTable
 	Lsn load_end;
 
 	int64 pending[PENDING_STAGES];
+	Lsn fence;
+	int64 owed;		/* addresses that were queued up to the fence, and are still to be read */
 	Lsn last_read;	/* the log's end after the latest read */
 	Lsn sweep_at;	/* once the stream is here, some marks can go */
 	Lsn settled_at; /* once the stream is here, a table that was loading is current */

@@ -19,9 +19,10 @@ enum
 	FIELD_DETAIL
 };
 
-/* The detail: two LSNs, a flag, and the likely key. */
+/* The detail: three LSNs, a flag, and the likely key. */
 #define DETAIL_AFTER LSN_SIZE
-#define DETAIL_WAS_UPDATED (DETAIL_AFTER + LSN_SIZE)
+#define DETAIL_QUEUED_AT (DETAIL_AFTER + LSN_SIZE)
+#define DETAIL_WAS_UPDATED (DETAIL_QUEUED_AT + LSN_SIZE)
 #define DETAIL_LIKELY_KEY (DETAIL_WAS_UPDATED + 1)
 
 /* No packed key starts so, and a row id is shorter. */
@@ -35,6 +36,27 @@ count(LiveTable *live, PendingStage stage, int64 more)
 {
 	live->pending[stage] += more;
 	live->position->rows_ahead += more;
+}
+
+static bool
+awaits_read(PendingStage stage)
+{
+	return stage == PENDING_QUEUED || stage == PENDING_BLOCKED;
+}
+
+static void
+count_entry(LiveTable *live, const Pending *entry, int more)
+{
+	count(live, entry->stage, more);
+	if (awaits_read(entry->stage) && !lsn_after(entry->queued_at, live->fence))
+		live->owed += more;
+}
+
+void
+pending_set_fence(LiveTable *live)
+{
+	live->fence = live->position->read;
+	live->owed = live->pending[PENDING_QUEUED] + live->pending[PENDING_BLOCKED];
 }
 
 void
@@ -57,6 +79,7 @@ pending_reset(LiveTable *live)
 {
 	for (PendingStage stage = 0; stage < PENDING_STAGES; stage++)
 		count(live, stage, -live->pending[stage]);
+	live->owed = 0;
 }
 
 static void
@@ -71,6 +94,7 @@ decode(Pending *entry)
 	entry->stage = (PendingStage) stage.data[0];
 	entry->before = get_lsn(detail.data);
 	entry->after = get_lsn(detail.data + DETAIL_AFTER);
+	entry->queued_at = get_lsn(detail.data + DETAIL_QUEUED_AT);
 	entry->was_updated = detail.data[DETAIL_WAS_UPDATED];
 	entry->likely_key = (Bytes){detail.data + DETAIL_LIKELY_KEY, detail.length - DETAIL_LIKELY_KEY};
 }
@@ -106,6 +130,9 @@ pending_store(LiveTable *live, Pending *entry, PendingStage stage)
 	uint8_t *bytes = palloc(DETAIL_LIKELY_KEY + entry->likely_key.length);
 	Bytes detail = {bytes, DETAIL_LIKELY_KEY + entry->likely_key.length};
 
+	if (awaits_read(stage) && !(exists && awaits_read(entry->stage)))
+		entry->queued_at = live->position->read;
+	put_lsn(bytes + DETAIL_QUEUED_AT, entry->queued_at);
 	put_lsn(bytes, entry->before);
 	put_lsn(bytes + DETAIL_AFTER, entry->after);
 	bytes[DETAIL_WAS_UPDATED] = entry->was_updated;
@@ -115,9 +142,9 @@ pending_store(LiveTable *live, Pending *entry, PendingStage stage)
 		return;
 
 	if (exists)
-		count(live, entry->stage, -1);
-	count(live, stage, 1);
+		count_entry(live, entry, -1);
 	entry->stage = stage;
+	count_entry(live, entry, 1);
 	entry->stored.fields[FIELD_ADDRESS] = entry->address;
 	entry->stored.fields[FIELD_STAGE] = (Bytes){&stage_bytes[stage], 1};
 	entry->stored.fields[FIELD_DETAIL] = detail;
@@ -128,7 +155,7 @@ pending_store(LiveTable *live, Pending *entry, PendingStage stage)
 void
 pending_remove(LiveTable *live, Pending *entry)
 {
-	count(live, entry->stage, -1);
+	count_entry(live, entry, -1);
 	side_delete(SIDE_PENDING_ROW, &entry->stored);
 }
 

@@ -20,6 +20,7 @@ typedef struct Pending
 	Lsn before;
 	Lsn after;
 
+	Lsn queued_at;	  /* the position when it last came to need a read */
 	Bytes likely_key; /* in a heap, which can be asked for by key much faster than by row id */
 	bool was_updated; /* so there must be a row, unless the log takes it away again */
 	SideRow stored;
@@ -35,6 +36,9 @@ extern void pending_store(LiveTable *live, Pending *entry, PendingStage stage);
 extern void pending_remove(LiveTable *live, Pending *entry);
 
 extern void pending_queue(LiveTable *live, Bytes address, Bytes likely_key);
+
+/* Counts what is queued now as owed.  A busy table's queue may never be empty, but that ends. */
+extern void pending_set_fence(LiveTable *live);
 
 /* Up to limit entries of a stage, after skipping some. */
 extern List *pending_list(LiveTable *live, PendingStage stage, int64 skip, int limit);

@@ -99,6 +99,7 @@ is_answered(const Pipeline *pipeline, Ticket *ticket, Fault *last_error)
 	}
 	else if (slot != NULL)
 		answered = slot->sync_answered >= ticket->number;
+	last_error->code = FAULT_NONE;
 	if (slot != NULL && slot->activity.failing_since != 0)
 		*last_error = slot->activity.last_error;
 	shared_unlock();

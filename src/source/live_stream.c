@@ -8,10 +8,10 @@
  *		loading			changes only queue addresses
  *		loaded			the same, until the stream passes the log's end after the last chunk
  *		streaming		changes apply, and the queue is read
- *		drained			the queue was empty once; waits for the stream to pass those reads
- *		current
+ *		drained			what the load left queued has been read; waits for the stream to pass those
+ *reads current
  *
- * A waiter's mark is met the same way: pass it, drain the queues, and pass those reads.
+ * A waiter's mark is met the same way: pass it, read what is queued then, and pass those reads.
  */
 #include "postgres.h"
 
@@ -36,6 +36,14 @@
 /* How long reading again may keep the stream waiting. */
 #define REREAD_SLICE_MS 200
 
+typedef enum MarkStage
+{
+	MARK_NONE,
+	MARK_SET,
+	MARK_PASSED,
+	MARK_DRAINED /* the mark has moved to the end of those reads */
+} MarkStage;
+
 struct LiveStream
 {
 	TdsConnection *connection;
@@ -53,8 +61,8 @@ struct LiveStream
 	TimestampTz posture_at;
 	TimestampTz loads_at;
 
-	Lsn mark; /* NO_LSN if nobody waits */
-	bool mark_is_drained;
+	Lsn mark;
+	MarkStage mark_stage;
 };
 
 static Lsn
@@ -243,6 +251,7 @@ tend_table(LiveStream *stream, LiveTable *live)
 		begin_work_on(live);
 		live->is_streaming = true;
 		pending_resolve_roots(live);
+		pending_set_fence(live);
 	}
 	if (!lsn_is_set(live->sweep_at))
 		live->sweep_at = live->last_read;
@@ -254,7 +263,7 @@ tend_table(LiveStream *stream, LiveTable *live)
 	if (table->state != TABLE_LOADING || !live->is_streaming)
 		return;
 
-	if (!lsn_is_set(live->settled_at) && !has_queue(live))
+	if (!lsn_is_set(live->settled_at) && live->owed == 0)
 		live->settled_at = lsn_max(live->last_read, live->load_end);
 	if (lsn_is_set(live->settled_at) && has_passed(stream, live->settled_at))
 	{
@@ -293,13 +302,14 @@ read_queues(LiveStream *stream)
 typedef struct Backlog
 {
 	bool of_queues;
+	bool of_owed_reads;
 	bool of_loads;
 } Backlog;
 
 static Backlog
 backlog_of(const LiveStream *stream)
 {
-	Backlog backlog = {false, false};
+	Backlog backlog = {false, false, false};
 	ListCell *cell;
 
 	foreach(cell, stream->tables)
@@ -307,23 +317,29 @@ backlog_of(const LiveStream *stream)
 		const LiveTable *live = lfirst(cell);
 
 		backlog.of_queues |= live->is_streaming && has_queue(live);
+		backlog.of_owed_reads |= live->owed > 0;
 		backlog.of_loads |= live->table->state == TABLE_LOADING;
 	}
 	return backlog;
 }
 
 static void
-note_drained(LiveStream *stream)
+advance_mark(LiveStream *stream)
 {
-	Backlog backlog;
+	ListCell *cell;
 
-	if (!lsn_is_set(stream->mark) || stream->mark_is_drained || !has_passed(stream, stream->mark))
-		return;
-	backlog = backlog_of(stream);
-	if (backlog.of_queues || backlog.of_loads)
-		return;
-	stream->mark = stream->server_end;
-	stream->mark_is_drained = true;
+	if (stream->mark_stage == MARK_SET && has_passed(stream, stream->mark) &&
+		!backlog_of(stream).of_loads)
+	{
+		foreach(cell, stream->tables)
+			pending_set_fence(lfirst(cell));
+		stream->mark_stage = MARK_PASSED;
+	}
+	if (stream->mark_stage == MARK_PASSED && !backlog_of(stream).of_owed_reads)
+	{
+		stream->mark = stream->server_end;
+		stream->mark_stage = MARK_DRAINED;
+	}
 }
 
 /* The marks of the reads that it waited for are checked before the waiter is answered. */
@@ -332,7 +348,7 @@ meets_mark(LiveStream *stream)
 {
 	ListCell *cell;
 
-	if (!stream->mark_is_drained || !has_passed(stream, stream->mark))
+	if (stream->mark_stage != MARK_DRAINED || !has_passed(stream, stream->mark))
 		return false;
 	foreach(cell, stream->tables)
 	{
@@ -343,8 +359,7 @@ meets_mark(LiveStream *stream)
 		begin_work_on(live);
 		pending_sweep(live, stream->passed);
 	}
-	stream->mark = NO_LSN;
-	stream->mark_is_drained = false;
+	stream->mark_stage = MARK_NONE;
 	return true;
 }
 
@@ -375,7 +390,7 @@ live_stream_step(LiveStream *stream)
 	MemoryContextSwitchTo(stream->per_step);
 	foreach(cell, stream->tables)
 		tend_table(stream, lfirst(cell));
-	note_drained(stream);
+	advance_mark(stream);
 	is_current = meets_mark(stream);
 	if (batch_is_open())
 		batch_commit(stream->position, false);
@@ -385,7 +400,7 @@ live_stream_step(LiveStream *stream)
 		step = backlog_of(stream).of_queues ? STEP_BUSY : STEP_CAUGHT_UP;
 	else if (step == STEP_CAUGHT_UP && backlog_of(stream).of_queues)
 		step = STEP_BEHIND;
-	note_drained(stream);
+	advance_mark(stream);
 	MemoryContextSwitchTo(previous);
 	MemoryContextReset(stream->per_step);
 	return is_current ? STEP_CURRENT : step;
@@ -398,7 +413,7 @@ live_stream_mark(LiveStream *stream)
 
 	check_posture(stream);
 	stream->mark = ask_log_end(stream);
-	stream->mark_is_drained = false;
+	stream->mark_stage = MARK_SET;
 	MemoryContextSwitchTo(previous);
 }
 
@@ -406,7 +421,7 @@ live_stream_mark(LiveStream *stream)
 void
 live_stream_wait(LiveStream *stream, long timeout_ms)
 {
-	bool has_reads_to_pass = stream->position->rows_ahead > 0 || lsn_is_set(stream->mark);
+	bool has_reads_to_pass = stream->position->rows_ahead > 0 || stream->mark_stage != MARK_NONE;
 	Backlog backlog = backlog_of(stream);
 
 	if (backlog.of_loads || backlog.of_queues || stream->short_since != 0)

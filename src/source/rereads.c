@@ -147,13 +147,12 @@ read_by_key(Round *round)
 	SourceValue *tuples = palloc(sizeof(SourceValue) * width * list_length(round->asked));
 	int columns[KEY_MAX_COLUMNS];
 	ScanSpec spec = {.match_count = width, .match_columns = columns, .tuples = tuples};
-	ListCell *cell;
 
 	for (int i = 0; i < width; i++)
 		columns[i] = live->is_heap ? table_key_column(def, i + 1) : live->address_columns[i];
-	foreach(cell, round->asked)
+	for (int asked = 0; asked < list_length(round->asked); asked++)
 	{
-		Bytes key = round->keys[foreach_current_index(cell)];
+		Bytes key = round->keys[asked];
 
 		if (key.length == 0)
 			continue;
