@@ -289,7 +289,7 @@ OldValue *
 target_recover(Target *target, Leaf *leaf)
 {
 	static const Certainty certainties[] = {[RECOVERED_EXACT] = CERTAIN_BYTES,
-											[RECOVERED_LENGTH] = CERTAIN_LENGTH,
+											[RECOVERED_LENGTH] = CERTAIN_MICROSECONDS,
 											[RECOVERED_NOTHING] = CERTAIN_NOTHING};
 	const TableDef *def = &target->table->def;
 	OldValue *old = palloc0(sizeof(OldValue) * def->column_count);
