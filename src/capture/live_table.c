@@ -36,7 +36,8 @@ address_is_target_key(const LiveTable *live)
 {
 	const TableDef *def = &live->table->def;
 
-	if (live->is_heap || live->is_grouped || live->address_count != table_key_count(def))
+	if (!live->has_key || live->is_heap || live->is_grouped ||
+		live->address_count != table_key_count(def))
 		return false;
 	for (int i = 0; i < live->address_count; i++)
 	{
@@ -51,23 +52,14 @@ address_is_target_key(const LiveTable *live)
 	return true;
 }
 
-LiveTable *
-live_table_create(FollowedTable *followed, Position *position)
+static void
+address_as_the_log_does(LiveTable *live)
 {
-	LiveTable *live = palloc0(sizeof(LiveTable));
-	const TableDef *def = &followed->table->def;
-	const FollowedPartition *first = &followed->partitions[0];
+	const TableDef *def = &live->table->def;
+	const FollowedPartition *first = &live->followed->partitions[0];
 
-	table_in_hand = followed->table;
-	followed->tracker_state = live;
-	live->followed = followed;
-	live->table = followed->table;
-	live->position = position;
 	live->is_heap = !first->def->clustered;
-	live->has_key = table_key_count(def) > 0;
 	live->rebuilders = palloc0(sizeof(Rebuilder *) * def->partition_count);
-	live->is_streaming = live->table->state != TABLE_LOADING;
-
 	for (int i = 0; i < first->clustering.count; i++)
 	{
 		const StoredColumn *column = first->clustering.columns[i];
@@ -83,6 +75,30 @@ live_table_create(FollowedTable *followed, Position *position)
 
 		live->has_text_columns |= type == SQL_TEXT || type == SQL_NTEXT || type == SQL_IMAGE;
 		live->has_sparse_columns |= first->stored[i]->sparse;
+	}
+}
+
+LiveTable *
+live_table_create(FollowedTable *followed, Position *position)
+{
+	LiveTable *live = palloc0(sizeof(LiveTable));
+	const TableDef *def = &followed->table->def;
+
+	table_in_hand = followed->table;
+	followed->tracker_state = live;
+	live->followed = followed;
+	live->table = followed->table;
+	live->position = position;
+	live->has_key = table_key_count(def) > 0;
+	live->is_streaming = live->table->state != TABLE_LOADING;
+
+	if (def->partition_count > 0)
+		address_as_the_log_does(live);
+	else
+	{
+		for (; live->address_count < table_key_count(def); live->address_count++)
+			live->address_columns[live->address_count] =
+				table_key_column(def, live->address_count + 1);
 	}
 	live->is_mapped = !address_is_target_key(live);
 	table_in_hand = NULL;

@@ -4,7 +4,7 @@
  *
  * An address is what the log knows a row by and the server can be asked for: the clustering key
  * without its uniquifier, or in a heap the row id.  It holds at most one row, unless the clustered
- * index is not unique.
+ * index is not unique.  In a mode that reads no log records, it is the row key.
  *
  * Where the address is not simply the target's key, a side table maps it to its target rows.  Every
  * target row is then mapped from exactly one address, so the rows of an address can be replaced

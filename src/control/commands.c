@@ -63,7 +63,7 @@ sqlcapture_create_pipeline(PG_FUNCTION_ARGS)
 							   (char *) linitial(unmatched), pipeline->server),
 						errhint("sqlcapture.readiness(server) lists the tables.")));
 
-	pipeline->mode = source->methods->mode;
+	pipeline->mode = source->mode;
 	pipeline_insert(pipeline);
 	foreach(cell, defs)
 		table_add(pipeline->id, lfirst(cell));

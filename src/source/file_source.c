@@ -391,7 +391,6 @@ wait_for_log(Source *base, long timeout_ms)
 }
 
 static const SourceMethods file_methods = {
-	.mode = "log",
 	.describe = describe,
 	.check = check,
 	.check_tables = check_tables,
@@ -410,5 +409,6 @@ file_source_create(void)
 	FileSource *source = palloc0(sizeof(FileSource));
 
 	source->base.methods = &file_methods;
+	source->base.mode = "log";
 	return &source->base;
 }

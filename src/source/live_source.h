@@ -1,12 +1,12 @@
 /*
  * live_source.h
- *		Mode "log" on a running server: changes from its log file, and rows from its queries.
+ *		A running server, in any mode: its connection, its tables and their load.
  */
 #ifndef SQLCAPTURE_LIVE_SOURCE_H
 #define SQLCAPTURE_LIVE_SOURCE_H
 
-#include "source/source.h"
+#include "source/live_mode.h"
 
-extern Source *live_source_create(void);
+extern Source *live_source_create(const LiveMode *mode);
 
 #endif

@@ -1,6 +1,7 @@
 /*
  * live_stream.c
- *		A live source as it runs: the log, the rows read again, and tables coming out of their load.
+ *		A live source as it runs: its feed, the rows read again, and tables coming out of their
+ *load.
  *
  * A table goes through these stages.  Only the first and the last are stored; a new worker goes
  * back to the first, which is always safe.
@@ -19,14 +20,10 @@
 #include "utils/timestamp.h"
 
 #include "apply/batch.h"
-#include "capture/live_rows.h"
 #include "capture/pending.h"
 #include "common/report.h"
-#include "common/settings.h"
 #include "source/chunks.h"
-#include "source/live_checks.h"
 #include "source/live_stream.h"
-#include "source/log_stream.h"
 #include "source/rereads.h"
 
 #define HEARTBEAT_MS 1000
@@ -47,7 +44,8 @@ typedef enum MarkStage
 struct LiveStream
 {
 	TdsConnection *connection;
-	LogStream *log;
+	const LiveMode *mode;
+	ChangeFeed *feed;
 	Position *position;
 	int32 pipeline_id;
 	List *tables; /* of LiveTable */
@@ -56,7 +54,6 @@ struct LiveStream
 
 	Lsn server_end; /* the latest that the server has told us */
 	Lsn passed;		/* no commit up to here is still to come */
-	TimestampTz short_since;
 	TimestampTz heartbeat_at;
 	TimestampTz posture_at;
 	TimestampTz loads_at;
@@ -66,13 +63,13 @@ struct LiveStream
 };
 
 static Lsn
-ask_log_end(LiveStream *stream)
+ask_end(LiveStream *stream)
 {
-	Lsn end = remote_log_end(stream->connection);
+	Lsn end = stream->feed->ask_end(stream->feed);
 
 	if (lsn_after(stream->position->read, end))
 		raise_problem(FAULT_SOURCE_DIVERGED,
-					  "the server's log ends at " LSN_FORMAT ", before the position " LSN_FORMAT,
+					  "the server's changes end at " LSN_FORMAT ", before the position " LSN_FORMAT,
 					  LSN_ARGS(end), LSN_ARGS(stream->position->read));
 	stream->server_end = end;
 	stream->heartbeat_at = GetCurrentTimestamp();
@@ -88,37 +85,37 @@ check_posture(LiveStream *stream)
 	if (strcmp(database.identity, stream->position->source_identity) != 0)
 		raise_problem(FAULT_SOURCE_DIVERGED, "database \"%s\" has been restored or replaced",
 					  database.name);
-	live_check_posture(&database);
+	stream->mode->check_posture(&database);
 	stream->posture_at = GetCurrentTimestamp();
 }
 
 LiveStream *
-live_stream_create(TdsConnection *connection, LogTail *log, Stream *pipeline)
+live_stream_create(LiveSource *source, Stream *pipeline)
 {
 	LiveStream *stream = palloc0(sizeof(LiveStream));
-	Capture *capture = capture_create(pipeline->tables, &pipeline->position, &live_row_tracker);
 	ListCell *cell;
 
-	stream->connection = connection;
+	stream->mode = source->mode;
+	stream->connection = live_connection(source);
 	stream->position = &pipeline->position;
 	stream->pipeline_id = pipeline->pipeline->id;
 	stream->per_step =
 		AllocSetContextCreate(CurrentMemoryContext, "sqlcapture step", ALLOCSET_DEFAULT_SIZES);
 	stream->posture_at = GetCurrentTimestamp();
-	(void) ask_log_end(stream);
+	stream->feed = source->mode->open_feed(source, pipeline);
+	stream->tables = stream->feed->tables;
+	(void) ask_end(stream);
 
 	batch_begin();
 	stream->position->rows_ahead = 0;
-	foreach(cell, capture->followed->tables)
+	foreach(cell, stream->tables)
 	{
-		LiveTable *live = live_table_create(lfirst(cell), stream->position);
+		LiveTable *live = lfirst(cell);
 
 		pending_count(live);
 		live->last_read = stream->server_end;
-		stream->tables = lappend(stream->tables, live);
 	}
 	batch_commit(stream->position, false);
-	stream->log = log_stream_create(log, capture);
 	return stream;
 }
 
@@ -126,53 +123,6 @@ static bool
 has_passed(const LiveStream *stream, Lsn lsn)
 {
 	return !lsn_after(lsn, stream->passed);
-}
-
-/* A block that stays missing while the server goes on is damage, or a sign of the wrong file. */
-static void
-note_short_log(LiveStream *stream, Lsn server_end)
-{
-	TimestampTz now = GetCurrentTimestamp();
-	LogTail *tail = stream->log->tail;
-
-	if (stream->short_since == 0)
-		stream->short_since = now;
-	else if (TimestampDifferenceExceeds(stream->short_since, now, setting_damage_grace_ms) &&
-			 log_stream_confirm(stream->log, true))
-		raise_problem(FAULT_LOG_FILE_BEHIND,
-					  "\"%s\" ends at " LSN_FORMAT ", but the server's log at " LSN_FORMAT,
-					  tail->file->bytes.name, LSN_ARGS(tail->cursor.next), LSN_ARGS(server_end));
-}
-
-/*
- * The server's last block may stay in its memory for long.  It holds no commit that anyone has
- * seen, since a commit is flushed before it is visible, so a fresh look at the tail passes it too.
- */
-static SourceStep
-advance(LiveStream *stream)
-{
-	const LogCursor *cursor = &stream->log->tail->cursor;
-	Lsn known_end = stream->server_end;
-	Lsn before = cursor->next;
-	bool at_tail = log_stream_advance(stream->log);
-
-	stream->passed = lsn_max(stream->passed, stream->position->read);
-	if (lsn_compare(before, cursor->next) != 0)
-		stream->short_since = 0;
-	if (!at_tail)
-		return STEP_BUSY;
-	if (cursor->tail_is_blank && known_end.vlf == cursor->next.vlf &&
-		known_end.block == cursor->next.block)
-		stream->passed = lsn_max(stream->passed, known_end);
-	if (!log_stream_confirm(stream->log, false))
-		return STEP_BEHIND;
-	if (has_passed(stream, known_end))
-	{
-		stream->short_since = 0;
-		return STEP_CAUGHT_UP;
-	}
-	note_short_log(stream, known_end);
-	return STEP_BEHIND;
 }
 
 static bool
@@ -216,7 +166,7 @@ notice_finished_loads(LiveStream *stream)
 		if (!is_still_loading(live) || !list_member_int(finished, live->table->id))
 			continue;
 		if (!lsn_is_set(end))
-			end = ask_log_end(stream);
+			end = ask_end(stream);
 		live->load_end = end;
 	}
 }
@@ -287,7 +237,7 @@ read_queues(LiveStream *stream)
 		LiveTable *live = list_nth(stream->tables, stream->next_to_read);
 
 		stream->next_to_read = (stream->next_to_read + 1) % count;
-		if (!reread_round(stream->connection, live))
+		if (!reread_round(stream->connection, stream->feed, live))
 			continue;
 		stream->server_end =
 			lsn_max(stream->server_end, lsn_max(live->last_read, live->changed_by));
@@ -371,7 +321,7 @@ keep_in_touch(LiveStream *stream)
 	if (TimestampDifferenceExceeds(stream->posture_at, now, POSTURE_CHECK_MS))
 		check_posture(stream);
 	if (TimestampDifferenceExceeds(stream->heartbeat_at, now, HEARTBEAT_MS))
-		(void) ask_log_end(stream);
+		(void) ask_end(stream);
 	notice_finished_loads(stream);
 }
 
@@ -385,7 +335,7 @@ live_stream_step(LiveStream *stream)
 
 	keep_in_touch(stream);
 	MemoryContextSwitchTo(previous);
-	step = advance(stream);
+	step = stream->feed->advance(stream->feed, stream->server_end, &stream->passed);
 
 	MemoryContextSwitchTo(stream->per_step);
 	foreach(cell, stream->tables)
@@ -412,7 +362,7 @@ live_stream_mark(LiveStream *stream)
 	MemoryContext previous = MemoryContextSwitchTo(stream->per_step);
 
 	check_posture(stream);
-	stream->mark = ask_log_end(stream);
+	stream->mark = ask_end(stream);
 	stream->mark_stage = MARK_SET;
 	MemoryContextSwitchTo(previous);
 }
@@ -424,9 +374,9 @@ live_stream_wait(LiveStream *stream, long timeout_ms)
 	bool has_reads_to_pass = stream->position->rows_ahead > 0 || stream->mark_stage != MARK_NONE;
 	Backlog backlog = backlog_of(stream);
 
-	if (backlog.of_loads || backlog.of_queues || stream->short_since != 0)
+	if (backlog.of_loads || backlog.of_queues)
 		timeout_ms = Min(timeout_ms, LOAD_CHECK_MS);
 	else if (has_reads_to_pass)
 		timeout_ms = 1;
-	log_tail_wait(stream->log->tail, timeout_ms);
+	stream->feed->wait(stream->feed, timeout_ms);
 }

@@ -1,17 +1,16 @@
 /*
  * live_stream.h
- *		A live source as it runs: the log, the rows read again, and tables coming out of their load.
+ *		A live source as it runs: its feed, the rows read again, and tables coming out of their
+ *load.
  */
 #ifndef SQLCAPTURE_LIVE_STREAM_H
 #define SQLCAPTURE_LIVE_STREAM_H
 
-#include "source/log_tail.h"
-#include "source/source.h"
-#include "tds/connection.h"
+#include "source/live_mode.h"
 
 typedef struct LiveStream LiveStream;
 
-extern LiveStream *live_stream_create(TdsConnection *connection, LogTail *log, Stream *stream);
+extern LiveStream *live_stream_create(LiveSource *source, Stream *stream);
 
 /* These are the methods of the same names in SourceMethods. */
 extern SourceStep live_stream_step(LiveStream *stream);

@@ -33,6 +33,7 @@
 typedef struct Round
 {
 	TdsConnection *connection;
+	ChangeFeed *feed;
 	LiveTable *live;
 	List *asked;   /* of Pending */
 	Bytes *keys;   /* for each, what to ask for first */
@@ -191,12 +192,12 @@ read_all(void *arg)
 {
 	Round *round = arg;
 
-	round->before = remote_log_end(round->connection);
+	round->before = round->feed->ask_floor(round->feed);
 	read_by_key(round);
 	if (round->live->is_heap)
 		read_by_row_id(round);
 	round->layout_holds = remote_layout_holds(round->connection, &round->live->table->def);
-	round->after = remote_log_end(round->connection);
+	round->after = round->feed->ask_end(round->feed);
 }
 
 static Bytes
@@ -356,9 +357,9 @@ run_round(Round *round)
 }
 
 bool
-reread_round(TdsConnection *connection, LiveTable *live)
+reread_round(TdsConnection *connection, ChangeFeed *feed, LiveTable *live)
 {
-	Round round = {.connection = connection, .live = live};
+	Round round = {.connection = connection, .feed = feed, .live = live};
 	MemoryContext previous;
 
 	if (!live->is_streaming || lsn_is_set(live->changed_by) ||

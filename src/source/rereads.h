@@ -6,9 +6,9 @@
 #define SQLCAPTURE_REREADS_H
 
 #include "capture/live_table.h"
-#include "tds/connection.h"
+#include "source/live_mode.h"
 
 /* Does one round for the table, if one is due, and commits it.  Returns whether it did. */
-extern bool reread_round(TdsConnection *connection, LiveTable *live);
+extern bool reread_round(TdsConnection *connection, ChangeFeed *feed, LiveTable *live);
 
 #endif

@@ -7,6 +7,7 @@
 #include "common/byte_map.h"
 #include "source/file_source.h"
 #include "source/live_source.h"
+#include "source/log_mode.h"
 
 static void
 check_mode(const char *mode)
@@ -41,7 +42,7 @@ source_open(const ServerOptions *options, const char *mode)
 						errmsg("server \"%s\" has neither a host nor a data_file", options->name),
 						errhint("Add one with ALTER SERVER ... OPTIONS (ADD ...).")));
 
-	source = options->host != NULL ? live_source_create() : file_source_create();
+	source = options->host != NULL ? live_source_create(&log_mode) : file_source_create();
 	source->options = options;
 	source->context = CurrentMemoryContext;
 	return source;

@@ -29,8 +29,6 @@ typedef struct Source Source;
 
 typedef struct SourceMethods
 {
-	const char *mode;
-
 	/* Every user table, as a TableDef.  Without layouts if only the names are wanted. */
 	List *(*describe)(Source *source, bool with_layouts);
 
@@ -73,6 +71,7 @@ typedef struct SourceMethods
 struct Source
 {
 	const SourceMethods *methods;
+	const char *mode; /* never "auto" */
 	const ServerOptions *options;
 	MemoryContext context; /* owns the source and its connections */
 };

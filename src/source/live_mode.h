@@ -1,0 +1,74 @@
+/*
+ * live_mode.h
+ *		What sets one way of following a running server apart from the others.
+ *
+ * The modes share the connection, the load, and reading rows again.  Each brings its requirements
+ * and a feed of changes.
+ */
+#ifndef SQLCAPTURE_LIVE_MODE_H
+#define SQLCAPTURE_LIVE_MODE_H
+
+#include "source/source.h"
+#include "tds/remote.h"
+
+/* Points in a feed are LSNs, or whatever else rises with each commit, in the form of one. */
+typedef struct ChangeFeed ChangeFeed;
+struct ChangeFeed
+{
+	List *tables; /* of LiveTable */
+
+	/* No commit that is visible by now lies after this point. */
+	Lsn (*ask_end)(ChangeFeed *feed);
+
+	/* A locking read that starts now sees every commit up to this point. */
+	Lsn (*ask_floor)(ChangeFeed *feed);
+
+	/*
+	 * Applies and commits a batch's worth of changes.  Raises *passed to the point up to which no
+	 * commit is still to come.  Known_end is the latest answer of ask_end.  Never STEP_CURRENT.
+	 */
+	SourceStep (*advance)(ChangeFeed *feed, Lsn known_end, Lsn *passed);
+
+	void (*wait)(ChangeFeed *feed, long timeout_ms);
+};
+
+typedef struct LiveSource LiveSource;
+
+typedef struct LiveMode
+{
+	const char *name;
+	bool needs_layouts;
+
+	/* Readiness, once the login has succeeded.  The second may be NULL. */
+	void (*check)(LiveSource *source, List **findings);
+	void (*check_tables)(LiveSource *source, List *defs, List **findings);
+
+	/* Called now and then while the pipeline runs; raises what halts it. */
+	void (*check_posture)(const RemoteDatabase *database);
+
+	/* As in SourceMethods. */
+	Lsn (*choose_start)(LiveSource *source, Lsn *restart);
+
+	ChangeFeed *(*open_feed)(LiveSource *source, Stream *stream);
+} LiveMode;
+
+struct LiveSource
+{
+	Source base;
+	const LiveMode *mode;
+	void *mode_state;
+
+	/* Private to live_source.c. */
+	TdsConnection *connection;
+	MemoryContextCallback releaser;
+	RemoteDatabase database;
+	struct LiveStream *stream; /* in the pipeline's worker */
+	List *to_load;			   /* LiveTables, in a process that loads */
+	bool has_listed_loads;
+};
+
+/* These connect, and ask, when first called. */
+extern TdsConnection *live_connection(LiveSource *source);
+extern const RemoteDatabase *live_database(LiveSource *source);
+
+#endif

@@ -1,0 +1,212 @@
+/*
+ * log_mode.c
+ *		Mode "log" on a running server: its log file, read through the broker.
+ */
+#include "postgres.h"
+
+#include "utils/timestamp.h"
+
+#include "capture/live_rows.h"
+#include "capture/live_table.h"
+#include "common/report.h"
+#include "common/settings.h"
+#include "source/live_checks.h"
+#include "source/log_mode.h"
+#include "source/log_stream.h"
+
+#define LOOK_AGAIN_MS 50
+
+typedef struct LogFeed
+{
+	ChangeFeed base;
+	TdsConnection *connection;
+	LogStream *stream;
+	TimestampTz short_since; /* 0 unless the file ends before the server's log does */
+} LogFeed;
+
+/* Option log_file is for a broker that sees the file under another path than the server does. */
+static LogTail *
+log_of(LiveSource *source)
+{
+	const ServerOptions *options = source->base.options;
+
+	if (source->mode_state == NULL)
+	{
+		const char *path =
+			options->log_file != NULL ? options->log_file : live_database(source)->log_path;
+		MemoryContext previous = MemoryContextSwitchTo(source->base.context);
+
+		if (options->broker_host == NULL && options->log_file == NULL)
+		{
+			Fault fault;
+
+			fault_set(&fault, FAULT_SOURCE_UNSUPPORTED,
+					  "server \"%s\" has no broker to read \"%s\" through", options->name, path);
+			raise_fault_with_fix(&fault,
+								 "Run sqlcapture-broker on the SQL Server host, and set the "
+								 "server options broker_host and broker_fingerprint. If that "
+								 "host is this one, you can set log_file instead.");
+		}
+		source->mode_state = log_tail_open(options, path);
+		MemoryContextSwitchTo(previous);
+	}
+	return source->mode_state;
+}
+
+static void
+try_log(void *arg)
+{
+	(void) log_of(arg);
+}
+
+/* The file has no name of its database that a query could confirm, but it must have its log. */
+static void
+try_log_end(void *arg)
+{
+	LiveSource *source = arg;
+	Lsn end = remote_log_end(live_connection(source));
+	LogCursor *cursor = &log_of(source)->cursor;
+	LogBlock block;
+	Fault fault;
+
+	if (!log_file_survey(&cursor->file, &fault))
+		raise_fault(&fault);
+	log_cursor_seek(cursor, end);
+	if (log_file_find(&cursor->file, end.vlf) == NULL ||
+		(!log_tail_next(log_of(source), &block) &&
+		 !log_cursor_confirm_tail(cursor, false, &fault) && !log_tail_next(log_of(source), &block)))
+	{
+		fault_set(&fault, FAULT_WRONG_DATABASE,
+				  "\"%s\" does not hold the end of the server's log, " LSN_FORMAT,
+				  log_of(source)->file->bytes.name, LSN_ARGS(end));
+		raise_fault_with_fix(&fault, fault_info(FAULT_LOG_FILE_BEHIND)->fix);
+	}
+}
+
+static void
+check(LiveSource *source, List **findings)
+{
+	List *of_log_end = NIL;
+
+	live_check_server(live_connection(source), source->base.options, findings);
+	if (!finding_try(findings, "log-file", try_log, source))
+		return;
+
+	/* If the login may not ask where the log ends, that is a finding already. */
+	if (finding_try(&of_log_end, "log-file", try_log_end, source) ||
+		((Finding *) linitial(of_log_end))->code == FAULT_PERMISSION_MISSING)
+		finding_ok(findings, "log-file", NULL,
+				   psprintf("\"%s\" can be read", log_of(source)->file->bytes.name));
+	else
+		*findings = list_concat(*findings, of_log_end);
+}
+
+/*
+ * Any transaction that commits after the second look at the log's end began after the first, or was
+ * open in between.  One that committed earlier is waited for by the load's locks.
+ */
+Lsn
+log_choose_start(LiveSource *source, Lsn *restart)
+{
+	TdsConnection *connection = live_connection(source);
+	Lsn oldest_open;
+
+	*restart = remote_log_end(connection);
+	oldest_open = remote_oldest_open_transaction(connection);
+	if (lsn_is_set(oldest_open))
+		*restart = lsn_min(*restart, oldest_open);
+	return remote_log_end(connection);
+}
+
+Capture *
+log_capture_create(Stream *stream, ChangeFeed *feed)
+{
+	Capture *capture = capture_create(stream->tables, &stream->position, &live_row_tracker);
+	ListCell *cell;
+
+	foreach(cell, capture->followed->tables)
+		feed->tables = lappend(feed->tables, live_table_create(lfirst(cell), &stream->position));
+	return capture;
+}
+
+static Lsn
+ask_log_end(ChangeFeed *base)
+{
+	return remote_log_end(((LogFeed *) base)->connection);
+}
+
+/* A block that stays missing while the server goes on is damage, or a sign of the wrong file. */
+static void
+note_short_log(LogFeed *feed, Lsn server_end)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	LogTail *tail = feed->stream->tail;
+
+	if (feed->short_since == 0)
+		feed->short_since = now;
+	else if (TimestampDifferenceExceeds(feed->short_since, now, setting_damage_grace_ms) &&
+			 log_stream_confirm(feed->stream, true))
+		raise_problem(FAULT_LOG_FILE_BEHIND,
+					  "\"%s\" ends at " LSN_FORMAT ", but the server's log at " LSN_FORMAT,
+					  tail->file->bytes.name, LSN_ARGS(tail->cursor.next), LSN_ARGS(server_end));
+}
+
+/*
+ * The server's last block may stay in its memory for long.  It holds no commit that anyone has
+ * seen, since a commit is flushed before it is visible, so a fresh look at the tail passes it too.
+ */
+static SourceStep
+advance(ChangeFeed *base, Lsn known_end, Lsn *passed)
+{
+	LogFeed *feed = (LogFeed *) base;
+	const LogCursor *cursor = &feed->stream->tail->cursor;
+	Lsn before = cursor->next;
+	bool at_tail = log_stream_advance(feed->stream);
+
+	*passed = lsn_max(*passed, feed->stream->position->read);
+	if (lsn_compare(before, cursor->next) != 0)
+		feed->short_since = 0;
+	if (!at_tail)
+		return STEP_BUSY;
+	if (cursor->tail_is_blank && known_end.vlf == cursor->next.vlf &&
+		known_end.block == cursor->next.block)
+		*passed = lsn_max(*passed, known_end);
+	if (!log_stream_confirm(feed->stream, false))
+		return STEP_BEHIND;
+	if (!lsn_after(known_end, *passed))
+	{
+		feed->short_since = 0;
+		return STEP_CAUGHT_UP;
+	}
+	note_short_log(feed, known_end);
+	return STEP_BEHIND;
+}
+
+static void
+wait_for_log(ChangeFeed *base, long timeout_ms)
+{
+	LogFeed *feed = (LogFeed *) base;
+
+	log_tail_wait(feed->stream->tail,
+				  feed->short_since != 0 ? Min(timeout_ms, LOOK_AGAIN_MS) : timeout_ms);
+}
+
+static ChangeFeed *
+open_feed(LiveSource *source, Stream *stream)
+{
+	LogFeed *feed = palloc0(sizeof(LogFeed));
+
+	feed->base = (ChangeFeed){NIL, ask_log_end, ask_log_end, advance, wait_for_log};
+	feed->connection = live_connection(source);
+	feed->stream = log_stream_create(log_of(source), log_capture_create(stream, &feed->base));
+	return &feed->base;
+}
+
+const LiveMode log_mode = {
+	.name = "log",
+	.needs_layouts = true,
+	.check = check,
+	.check_posture = live_check_posture,
+	.choose_start = log_choose_start,
+	.open_feed = open_feed,
+};
