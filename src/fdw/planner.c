@@ -9,6 +9,7 @@
 #include "access/table.h"
 #include "access/transam.h"
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/cost.h"
@@ -76,6 +77,18 @@ is_fixed_during_scan(PlannerInfo *root, const RelOptInfo *relation, Node *value)
 		   !contain_volatile_functions(value) && !contain_subplans(value);
 }
 
+/* The planner has turned "flag = true" into "flag", and "flag = false" into "NOT flag". */
+static bool
+as_flag_test(const RelOptInfo *relation, Expr *clause, Equality *equality)
+{
+	bool negated = is_notclause(clause);
+	const Var *column = column_of(relation, (Node *) (negated ? get_notclausearg(clause) : clause));
+
+	if (column != NULL)
+		*equality = (Equality){column->varattno, makeBoolConst(!negated, false), false};
+	return column != NULL;
+}
+
 static bool
 as_equality(PlannerInfo *root, const RelOptInfo *relation, Expr *clause, Equality *equality)
 {
@@ -94,7 +107,7 @@ as_equality(PlannerInfo *root, const RelOptInfo *relation, Expr *clause, Equalit
 		opno = castNode(OpExpr, clause)->opno;
 	}
 	else
-		return false;
+		return as_flag_test(relation, clause, equality);
 
 	for (int side = 0; side < (equality->is_array ? 1 : 2); side++)
 	{
