@@ -2,7 +2,7 @@
 from typing import Any, Iterator
 
 from ..engine.database import SYS, Database
-from ..engine.schema import Column, Index, Policy, SchemaObject, Table
+from ..engine.schema import Column, Index, Policy, Routine, SchemaObject, Table
 from ..engine.security import holds, securables_of
 from ..engine.session import SYSNAME_TYPE, Session
 from ..sql.statements import Formula
@@ -111,7 +111,12 @@ def _columns(session: Session, database: Database) -> Iterator[tuple[Table, Colu
     is_dropped_ledger_column:bit=0@2022 vector_dimensions:int@2025 vector_base_type:tinyint@2025
     vector_base_type_desc:nvarchar(10)@2025""")
 def _all_columns(session: Session, database: Database) -> Rows:
-    return (row for _, _, row in _columns(session, database))
+    yield from (row for _, _, row in _columns(session, database))
+    for item in visible(session, database):
+        for number, (name, type, nullable) in enumerate(
+                item.columns if isinstance(item, Routine) else (), 1):
+            yield {"object_id": item.id, "name": name, "column_id": number, **type_facts(type),
+                   "is_nullable": nullable}
 
 
 @view("computed_columns", COLUMN + """definition:nvarchar(max) uses_database_collation:bit=1

@@ -103,6 +103,7 @@ class Routine(SchemaObject):
     """A view (V), or an inline function (IF), which exists only for policies to name."""
     query: Query
     column_names: tuple[str, ...]
+    columns: list[tuple[str, SqlType, bool]]    # of a view when it was made: name, type, nullable
 
 
 @dataclass(eq=False)

@@ -7,6 +7,8 @@ from ..engine.database import OPTIONS, Database
 from ..engine.schema import AliasType, Policy, Routine, Schema
 from ..engine.session import Options, Session
 from ..errors import SqlError, unsupported
+from ..query.scope import Scope
+from ..query.select import compile_query
 from ..sql import statements as s
 from ..values.collation import SERVER_COLLATION, collation_named
 from .tables import claim_name, register
@@ -167,9 +169,13 @@ def _drop_type(session: Session, statement: s.Administer) -> bool:
 
 def create_routine(session: Session, statement: s.CreateRoutine) -> None:
     database, now = session.database, session.settings.local_now()
+    fields = compile_query(Scope(session), statement.query).fields if statement.kind == "V" else []
+    names = statement.column_names or [field.name for field in fields]
+    columns = [(name, field.type, field.nullable) for name, field in zip(names, fields)]
     register(session, Routine(database, database.new_object_id(),
                               claim_name(session, statement.name), statement.name[-1],
-                              statement.kind, now, now, statement.query, statement.column_names))
+                              statement.kind, now, now, statement.query, statement.column_names,
+                              columns))
 
 
 def create_policy(session: Session, statement: s.CreatePolicy) -> None:
