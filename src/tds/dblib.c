@@ -16,10 +16,6 @@
 #define HIGHEST_NOTICE_SEVERITY 10
 #define LOWEST_FATAL_SEVERITY 20
 
-/* A name that is not valid Unicode arrives with question marks.  Values travel as binary. */
-#define FIRST_CHARACTER_SET_ERROR 2400
-#define LAST_CHARACTER_SET_ERROR 2404
-
 Trouble trouble;
 
 static const struct
@@ -87,7 +83,9 @@ note_client_error(DBPROCESS *process, int severity, int number, int os_error, ch
 {
 	/* The library repeats each of the server's errors, under its number or as SYBESMSG. */
 	bool is_echo = number == SYBESMSG || number == trouble.server_error;
-	bool is_about_names = number >= FIRST_CHARACTER_SET_ERROR && number <= LAST_CHARACTER_SET_ERROR;
+
+	/* A name that is not valid Unicode arrives with question marks.  Values travel as binary. */
+	bool is_about_names = number == SYBEICONVI || number == SYBEICONVAVAIL;
 
 	if (trouble.client_error == 0 && !is_echo && !is_about_names)
 	{

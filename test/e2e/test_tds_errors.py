@@ -1,5 +1,9 @@
 """A connection that fails says why and what to do, shows no secret, and works again afterwards."""
 
+import socket
+import struct
+import threading
+
 import pytest
 
 from support.servers import create_server
@@ -8,6 +12,8 @@ ROWS = """CREATE TABLE t (id int PRIMARY KEY) INSERT t VALUES (0)
           DECLARE @n int = 1
           WHILE @n < 2048 BEGIN INSERT t SELECT id + @n FROM t SET @n = @n * 2 END"""
 READ = "SELECT count(id) FROM t"
+# A packet's header, then the one option "encryption is on".
+PRELOGIN_REPLY = struct.pack(">BBH4xBHHBB", 4, 1, 15, 1, 6, 1, 0xFF, 1)
 
 
 @pytest.fixture
@@ -90,6 +96,24 @@ def test_a_server_that_never_answers_a_login(declare, private_sqlserver, databas
     source.standin.configure(logins="silent")
     database.execute("SET sqlcapture.source_timeout = '1s'")
     assert "timed out" in fails(database, "08006", "source-unreachable")[0]
+
+
+@pytest.mark.parametrize("replies", [0, 1])
+def test_a_hang_up_during_login_is_not_blamed_on_the_certificate(declare, sqlserver, database,
+                                                                 replies):
+    def hang_up(listener):
+        with listener.accept()[0] as client:
+            for _ in range(replies):
+                client.recv(4096)
+                client.sendall(PRELOGIN_REPLY)
+            client.recv(4096)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        declare(sqlserver, host="127.0.0.1", port=listener.getsockname()[1], encryption="require")
+        server = threading.Thread(target=hang_up, args=[listener], daemon=True)
+        server.start()
+        fails(database, "08006", "source-unreachable")
+        server.join()
 
 
 @pytest.mark.parametrize("after_rows", [0, 1200])

@@ -68,6 +68,9 @@ def _files(session: Session, database: Database) -> Rows:
            "physical_name": path.removesuffix("_log.ldf") + ".mdf", "size": 1024}
     yield {"file_id": 2, "type": 1, "type_desc": "LOG", "data_space_id": 0,
            "name": log.logical_name, "physical_name": path, "size": log.size // PAGE}
+    for number, (name, spare) in enumerate(database.spare_log_files.items(), 3):
+        yield {"file_id": number, "type": 1, "type_desc": "LOG", "data_space_id": 0, "name": name,
+               "physical_name": spare, "size": 1024}
 
 
 @view("master_files", "database_id:int " + FILE)

@@ -34,6 +34,7 @@ class Database:
         self.guid, self.family_guid, self.fork_guid = (uuid.uuid4().bytes for _ in range(3))
         self.options = {option: values[0] for option, values in OPTIONS.items()}
         self.log = LogFile(log_path, f"{name}_log", settings)
+        self.spare_log_files: dict[str, str] = {}   # name: path. Listed, but never written
         self.space = Space(self.log)
         self.system_tables = SystemTables(self.space)
         self.schemas = {schema.name.lower(): schema for schema in (

@@ -222,6 +222,10 @@ class DdlParser(QueryParser):
             return self._maintain(self.dotted_name(), index)
         if self.accept("DATABASE"):
             name = "" if self.accept("CURRENT") else self.name()
+            if self.accept("ADD", "LOG", "FILE"):
+                return s.Administer("ADD LOG FILE", (name,), self._file())
+            if self.accept("REMOVE", "FILE"):
+                return s.Administer("REMOVE FILE", (name,), {"NAME": self.name()})
             self.expect("SET")
             options = dict(self.listed(self._database_option))
             if self.accept("WITH", "ROLLBACK", "IMMEDIATE"):
@@ -240,6 +244,14 @@ class DdlParser(QueryParser):
         role, action = self.name(), self.expect_any("ADD", "DROP")
         self.expect("MEMBER")
         return s.Administer(verb, (role,), {action: self.name()})
+
+    def _file(self) -> s.Options:
+        self.expect("(", "NAME", "=")
+        name = self.name()
+        self.expect(",")
+        options = {"NAME": name, **dict(self.listed(self._option))}
+        self.expect(")")
+        return options
 
     def _database_option(self) -> tuple[str, str]:
         if access := self.accept_any("SINGLE_USER", "MULTI_USER"):

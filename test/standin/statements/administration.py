@@ -90,6 +90,16 @@ def _alter_database(session: Session, statement: s.Administer) -> None:
         database.set_option(option, value)
 
 
+@_action("ADD LOG FILE", "REMOVE FILE")
+def _alter_files(session: Session, statement: s.Administer) -> None:
+    database = session.enter(statement.name[0]) if statement.name[0] else session.database
+    name = statement.options["NAME"]
+    if statement.verb == "ADD LOG FILE":
+        database.spare_log_files[name] = statement.options["FILENAME"]
+    elif not database.spare_log_files.pop(name, None):
+        raise SqlError(5009, "One or more files listed in the statement could not be found.")
+
+
 @_action("BACKUP DATABASE", "BACKUP LOG")
 def _backup(session: Session, statement: s.Administer) -> None:
     """Only to the null device: the backup starts the log chain, or frees the log."""
