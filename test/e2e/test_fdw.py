@@ -43,8 +43,8 @@ def peak_memory_kb(database):
 def test_import_takes_tables_views_and_computed_columns(shop, database):
     database.execute("IMPORT FOREIGN SCHEMA dbo FROM SERVER erp INTO public")
     assert foreign_tables(database) == ["big_lines", "customers", "order_lines"]
-    assert database.query("SELECT line_id, net FROM order_lines JOIN big_lines USING (line_id)") == [
-        (1, Decimal("7.50"))]
+    assert database.query("SELECT line_id, net FROM order_lines JOIN big_lines"
+                          " USING (line_id)") == [(1, Decimal("7.50"))]
     assert database.one("SELECT count(*) FROM customers") == 2
     assert database.column("SELECT c::text FROM customers AS c ORDER BY 1") == ["(1,Ann)", "(2,Bo)"]
 

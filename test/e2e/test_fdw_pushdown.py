@@ -62,7 +62,8 @@ def test_a_looser_local_collation_is_not_pushed(people, database):
     ("time(2)", ["'10:00:00.01'", "'00:00'"]), ("datetime2(6)", ["'2031-03-04'", "'0001-01-01'"]),
     ("datetimeoffset(3)", ["'2031-03-04 10:00 +02:00'", "'2031-03-04 10:00 -02:00'"]),
     ("uniqueidentifier", ["NEWID()", "NEWID()"]), ("binary(2)", ["0x01", "0xFFFF"]),
-    ("varchar(5) COLLATE Greek_CI_AS", ["N'αβ'", "'a' + CHAR(10)"]), ("nchar(2)", ["N'Ж'", "N'a'"])])
+    ("varchar(5) COLLATE Greek_CI_AS", ["N'αβ'", "'a' + CHAR(10)"]),
+    ("nchar(2)", ["N'Ж'", "N'a'"])])
 def test_every_type_of_key_is_found_by_the_source(sqlserver, database, type, values):
     sqlserver.execute(f"CREATE TABLE t (k {type} PRIMARY KEY)"
                       + "".join(f" INSERT t VALUES ({value})" for value in values))

@@ -41,8 +41,8 @@ def test_money_and_floats_are_exact(imported, database):
                 INSERT px VALUES (2, 12.3456, -0.0001, 0.30000000000000004e0, -0.25)""")
     assert as_text(database, "SELECT m, s, r FROM px ORDER BY id") == [
         "(922337203685477.5807,-214748.3648,1.5)", "(12.3456,-0.0001,-0.25)"]
-    assert [bytes(bits) for bits in database.column("SELECT float8send(f) FROM px ORDER BY id")] == [
-        struct.pack(">d", 16777217.25), struct.pack(">d", 0.1 + 0.2)]
+    bits = database.column("SELECT float8send(f) FROM px ORDER BY id")
+    assert list(map(bytes, bits)) == [struct.pack(">d", 16777217.25), struct.pack(">d", 0.1 + 0.2)]
 
 
 def test_guid_byte_order(imported, database):

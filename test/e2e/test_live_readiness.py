@@ -130,7 +130,8 @@ def test_which_unique_indexes_serve_as_a_key(readiness, sqlserver):
                "second": "(n) CREATE UNIQUE INDEX w ON second (a)"}
     for name, index in indexes.items():
         sqlserver.execute(f"CREATE TABLE {name} (a int NOT NULL, n int NULL, v rowversion,"
-                          f" c AS a + 1 PERSISTED NOT NULL) CREATE UNIQUE INDEX u ON {name} {index}")
+                          f" c AS a + 1 PERSISTED NOT NULL)"
+                          f" CREATE UNIQUE INDEX u ON {name} {index}")
     assert {finding.source_table for finding in readiness(sqlserver)()
             if finding.requirement == "row-key"} == set(indexes) - {"plain", "second"}
 

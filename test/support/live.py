@@ -70,7 +70,8 @@ class SourceDatabase:
 
     @property
     def log_path(self):
-        return self.scalar("SELECT physical_name FROM sys.database_files WHERE type = 1")
+        return self.scalar("SELECT TOP (1) physical_name FROM sys.database_files WHERE type = 1"
+                           " ORDER BY file_id")
 
     def connect(self):
         """Another sysadmin's session, which is closed with the database."""
