@@ -12,6 +12,7 @@ WARNINGS = -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes -Wdeclaratio
 COMMON_CFLAGS = -std=gnu11 $(WARNINGS) $(if $(WERROR),-Werror) -MMD -MP
 PLAIN_CPPFLAGS = -Isrc -D_GNU_SOURCE
 PLAIN_LIBS = -lssl -lcrypto -lm -pthread
+FORMAT_LIBS = -lzstd
 SERVER_HEADERS := $(shell $(PG_CONFIG) --includedir-server 2>/dev/null)
 
 EXTENSION = $(basename $(wildcard *.control))
@@ -20,7 +21,7 @@ MODULE_big = sqlcapture
 OBJS = $(patsubst %.c,%.o,$(filter-out src/cli/%,$(wildcard src/*.c src/*/*.c)))
 PG_CPPFLAGS = -Isrc -isystem $(SERVER_HEADERS)
 PG_CFLAGS = $(COMMON_CFLAGS)
-SHLIB_LINK = -Wl,--version-script=exports.map $(PLAIN_LIBS) $(if $(wildcard src/tds),-lsybdb)
+SHLIB_LINK = -Wl,--version-script=exports.map $(PLAIN_LIBS) $(FORMAT_LIBS) $(if $(wildcard src/tds),-lsybdb)
 EXTRA_CLEAN = build $(OBJS:.o=.d)
 override with_llvm = no
 

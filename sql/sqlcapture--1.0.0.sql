@@ -280,6 +280,17 @@ RETURNS TABLE (lsn sqlcapture.lsn, operation text, context text, transaction_id 
 	previous_lsn sqlcapture.lsn, is_compensation boolean, partition_id bigint, row_id text)
 	AS 'MODULE_PATHNAME', 'sqlcapture_log_records' LANGUAGE C;
 
+CREATE FUNCTION sqlcapture.backup_sets(path text, server text DEFAULT NULL)
+RETURNS TABLE (set_number integer, type text, database text,
+	first_lsn sqlcapture.lsn, last_lsn sqlcapture.lsn, checkpoint_lsn sqlcapture.lsn,
+	started timestamp, finished timestamp, server_name text, server_version text,
+	database_version integer, compression text, has_checksums boolean, is_copy_only boolean,
+	stripe integer, stripe_count integer, media_set_id uuid, set_id uuid, base_set_id uuid,
+	family_id uuid, fork_id uuid, parent_fork_id uuid, fork_point sqlcapture.lsn, refusal text)
+	AS 'MODULE_PATHNAME', 'sqlcapture_backup_sets' LANGUAGE C;
+
+REVOKE ALL ON FUNCTION sqlcapture.backup_sets FROM PUBLIC;
+
 REVOKE ALL ON FUNCTION sqlcapture.readiness, sqlcapture.create_pipeline, sqlcapture.start,
 	sqlcapture.pause, sqlcapture.reload, sqlcapture.drop_pipeline, sqlcapture.log_records
 	FROM PUBLIC;

@@ -50,7 +50,7 @@ build/unit/libplain.a: $(UNIT_OBJECTS)
 	rm -f $@ && ar crs $@ $^
 
 $(UNIT:%=build/unit/%): build/unit/%: build/unit/test/unit/%.o build/unit/libplain.a
-	$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(PLAIN_LIBS)
+	$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(PLAIN_LIBS) $(FORMAT_LIBS)
 
 check-unit: $(UNIT:%=build/unit/%)
 	@status=0; for program in $^; do $$program || status=1; done; exit $$status

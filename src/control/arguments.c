@@ -18,6 +18,14 @@ optional_text(FunctionCallInfo fcinfo, int position)
 	return PG_ARGISNULL(position) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(position));
 }
 
+ServerOptions *
+optional_server(FunctionCallInfo fcinfo, int position)
+{
+	const char *server = optional_text(fcinfo, position);
+
+	return server != NULL ? server_options(server, GetUserId()) : NULL;
+}
+
 char *
 required_text(FunctionCallInfo fcinfo, int position, const char *name)
 {

@@ -7,10 +7,14 @@
 
 #include "fmgr.h"
 
+#include "common/options.h"
 #include "state/pipeline.h"
 
 extern char *required_text(FunctionCallInfo fcinfo, int position, const char *name);
 extern char *optional_text(FunctionCallInfo fcinfo, int position);
+
+/* The options of the server that an argument names, for the current user; or NULL. */
+extern ServerOptions *optional_server(FunctionCallInfo fcinfo, int position);
 
 /* Reads server, mode, tables, target_schema, names and start_at, from a position on. */
 extern Pipeline *pipeline_from_arguments(FunctionCallInfo fcinfo, int first);

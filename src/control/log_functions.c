@@ -11,6 +11,7 @@
 
 #include "common/report.h"
 #include "control/arguments.h"
+#include "source/backup_file.h"
 #include "source/log_tail.h"
 #include "state/store.h"
 
@@ -50,33 +51,73 @@ put_record(ReturnSetInfo *result, const LogRecord *record)
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
-Datum
-sqlcapture_log_records(PG_FUNCTION_ARGS)
+static void
+put_block(ReturnSetInfo *result, const LogBlock *block, Lsn from, MemoryContext per_block)
 {
-	const char *server = optional_text(fcinfo, 1);
-	LogTail *tail = log_tail_open(server != NULL ? server_options(server, GetUserId()) : NULL,
-								  required_text(fcinfo, 0, "path"));
-	MemoryContext per_block =
-		AllocSetContextCreate(CurrentMemoryContext, "sqlcapture block", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(per_block);
+
+	for (int slot = 1; slot <= block->record_count; slot++)
+	{
+		LogRecord record;
+
+		log_block_record(block, slot, &record);
+		if (!lsn_after(from, record.lsn))
+			put_record(result, &record);
+	}
+	MemoryContextSwitchTo(previous);
+	MemoryContextReset(per_block);
+}
+
+static void
+put_log_file(ReturnSetInfo *result, LogTail *tail, MemoryContext per_block)
+{
 	Lsn oldest = log_tail_oldest(tail);
 	LogBlock block;
 
-	InitMaterializedSRF(fcinfo, 0);
 	log_cursor_seek(&tail->cursor, oldest);
 	while (lsn_is_set(oldest) && log_tail_read(tail, &block))
+		put_block(result, &block, NO_LSN, per_block);
+}
+
+static void
+put_backup(ReturnSetInfo *result, ByteSource *file, MemoryContext per_block)
+{
+	BackupReader *reader = backup_reader_create(palloc0);
+	ListCell *cell;
+
+	foreach(cell, backup_file_sets(reader, file))
 	{
-		MemoryContext previous = MemoryContextSwitchTo(per_block);
+		const BackupSet *set = lfirst(cell);
+		BackupStep step;
+		LogBlock block;
+		Fault fault;
 
-		for (int slot = 1; slot <= block.record_count; slot++)
-		{
-			LogRecord record;
-
-			log_block_record(&block, slot, &record);
-			put_record((ReturnSetInfo *) fcinfo->resultinfo, &record);
-		}
-		MemoryContextSwitchTo(previous);
-		MemoryContextReset(per_block);
+		if (set->stripe_count > 1 && !set->has_log)
+			continue;
+		if (!backup_log_open(reader, set, NO_LSN, &fault))
+			raise_fault(&fault);
+		while ((step = backup_log_next(reader, &block, &fault)) == BACKUP_FOUND)
+			put_block(result, &block, set->first_lsn, per_block);
+		if (step == BACKUP_FAULT)
+			raise_fault(&fault);
 	}
+}
+
+Datum
+sqlcapture_log_records(PG_FUNCTION_ARGS)
+{
+	const char *path = required_text(fcinfo, 0, "path");
+	const ServerOptions *options = optional_server(fcinfo, 1);
+	ByteSource *file = &source_file_open(options, path)->bytes;
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	MemoryContext per_block =
+		AllocSetContextCreate(CurrentMemoryContext, "sqlcapture block", ALLOCSET_DEFAULT_SIZES);
+
+	InitMaterializedSRF(fcinfo, 0);
+	if (file_is_backup(file))
+		put_backup(result, file, per_block);
+	else
+		put_log_file(result, log_tail_open(options, path), per_block);
 	return (Datum) 0;
 }
 

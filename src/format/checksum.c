@@ -28,11 +28,16 @@ xor_of_words(const uint8_t *sector)
 }
 
 uint32_t
-sector_checksum(const uint8_t *data, size_t sectors, size_t sum_offset)
+sector_checksum_add(uint32_t sum, const uint8_t *data, size_t sectors)
 {
-	uint32_t sum = xor_of_words(data) ^ get_u32(data + sum_offset);
-
-	for (size_t i = 1; i < sectors; i++)
+	for (size_t i = 0; i < sectors; i++)
 		sum = (sum << 1 | sum >> 31) ^ xor_of_words(data + i * SECTOR_SIZE);
 	return sum;
+}
+
+uint32_t
+sector_checksum(const uint8_t *data, size_t sectors, size_t sum_offset)
+{
+	return sector_checksum_add(xor_of_words(data) ^ get_u32(data + sum_offset), data + SECTOR_SIZE,
+							   sectors - 1);
 }

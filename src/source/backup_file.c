@@ -1,0 +1,37 @@
+/*
+ * backup_file.c
+ *		A backup file as a whole, with its faults raised as errors.
+ */
+#include "postgres.h"
+
+#include "common/report.h"
+#include "source/backup_file.h"
+
+bool
+file_is_backup(ByteSource *file)
+{
+	uint8_t start[8];
+	size_t got;
+	Fault fault;
+
+	if (!file->read(file, 0, sizeof(start), start, &got, &fault))
+		raise_fault(&fault);
+	return backup_has_signature((Bytes){start, got});
+}
+
+List *
+backup_file_sets(BackupReader *reader, ByteSource *file)
+{
+	List *sets = NIL;
+	BackupStep step;
+	BackupSet set;
+	Fault fault;
+
+	if (!backup_open(reader, file, &fault))
+		raise_fault(&fault);
+	while ((step = backup_next_set(reader, &set, &fault)) == BACKUP_FOUND)
+		sets = lappend(sets, memcpy(palloc(sizeof(set)), &set, sizeof(set)));
+	if (step == BACKUP_FAULT)
+		raise_fault(&fault);
+	return sets;
+}

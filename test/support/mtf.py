@@ -1,0 +1,260 @@
+"""Writes backup files around given log blocks and pages, for what the corpus has no sample of.
+
+    write(path, log_backup(log, log.blocks[3:9]), log_backup(log, log.blocks[9:]), codec="zstd")
+"""
+
+import ctypes
+import functools
+import operator
+import struct
+import uuid
+from dataclasses import dataclass, field
+
+from support.ldf import SECTOR, format_lsn
+
+UNIT = 65536
+NO_LSN = format_lsn(0, 0, 0)
+FAMILY = uuid.UUID(int=1)
+NO_GUID = uuid.UUID(int=0)
+DATA_FILE, LOG_FILE = 1, 2
+WRAPPER_FLAGS = {"zstd": 0x83, "stored": 0x03}
+
+
+@dataclass(frozen=True)
+class LogRange:
+    """Consecutive bytes of one VLF. They start at this offset in the log file."""
+    sequence: int
+    vlf_offset: int
+    vlf_size: int
+    parity: int
+    start: int
+    data: bytes
+
+
+@dataclass
+class BackupSet:
+    type: str  # D is full, I differential, L log
+    first_lsn: str
+    last_lsn: str
+    log: list = field(default_factory=list)  # of LogRange
+    passes: list = field(default_factory=list)  # of lists of extents; None leaves a hole
+    files: tuple = ((1, DATA_FILE, 0), (2, LOG_FILE, 0))  # id, kind, size
+    database: str = "erp"
+    version: int = 904
+    checkpoint: str = NO_LSN
+    family: uuid.UUID = FAMILY
+    fork: uuid.UUID = FAMILY
+    parent_fork: uuid.UUID = NO_GUID
+    fork_point: str = NO_LSN
+    base: uuid.UUID = NO_GUID
+    id: uuid.UUID = field(default_factory=uuid.uuid4)
+    copy_only: bool = False
+    checksum: bool = False
+    extra_blocks: tuple = ()  # of tags
+
+
+def log_ranges(log, blocks):
+    """The ranges that hold consecutive blocks of an ldf.Log."""
+    ranges = []
+    for vlf in log.vlfs:
+        own = [block for block in blocks if vlf.offset <= block.offset < vlf.offset + vlf.size]
+        if own:
+            ranges.append(LogRange(vlf.sequence, vlf.offset, vlf.size, vlf.header[1],
+                                   own[0].offset, b"".join(block.data for block in own)))
+    return ranges
+
+
+def end_of(ranges):
+    """The exclusive last LSN of these ranges."""
+    last = ranges[-1]
+    block = (last.start + len(last.data) - last.vlf_offset) // SECTOR
+    if block * SECTOR == last.vlf_size:
+        return format_lsn(last.sequence + 1, 0x10, 1)
+    return format_lsn(last.sequence, block, 1)
+
+
+def log_backup(log, blocks, **fields):
+    """A log backup of consecutive blocks of an ldf.Log. An empty one is BackupSet("L", x, x)."""
+    ranges = log_ranges(log, blocks)
+    return BackupSet(**{"type": "L", "first_lsn": blocks[0].lsn, "last_lsn": end_of(ranges),
+                        "log": ranges, **fields})
+
+
+def write(path, *sets, codec=None, block_size=512, stripe=(1, 1), media_set=FAMILY):
+    """Writes a file, or stripe (number, count). The codec is None, "zstd" or "stored"."""
+    with path.open("wb") as file:
+        tape = _Tape(_Chunks(file, codec) if codec else _Plain(file), block_size)
+        tape.label(media_set, *stripe)
+        for number, backup in enumerate(sets, 1):
+            tape.backup_set(number, backup)
+    path.chmod(0o644)
+    return path
+
+
+def _lsn(text):
+    return struct.pack("<IIH", *(int(part, 16) for part in text.split(":")))
+
+
+def _laid_out(size, fields):
+    data = bytearray(size)
+    for offset, value in fields.items():
+        data[offset:offset + len(value)] = value
+    return bytes(data)
+
+
+def _with_xor(header):
+    words = struct.unpack(f"<{len(header) // 2}H", header)
+    return header + struct.pack("<H", functools.reduce(operator.xor, words))
+
+
+def _rolled(words, total=0):
+    for word in words:
+        total = ((total << 1 | total >> 31) & 0xFFFFFFFF) ^ word
+    return total
+
+
+def _description(backup):
+    name = backup.database.encode("utf-16le")
+    size = 400 + len(name)
+    records = [_laid_out(size, {
+        0: struct.pack("<4sII", b"SCIN", size, 0x10 * backup.checksum),
+        24: struct.pack("<HBB", 2000, 0, 15), 32: _lsn(backup.first_lsn),
+        42: _lsn(backup.last_lsn), 52: _lsn(backup.checkpoint), 87: backup.type.encode(),
+        94: struct.pack("<H", backup.version), 104: struct.pack("<HH", len(name), 400),
+        156: backup.fork.bytes_le, 172: _lsn(backup.fork_point), 184: backup.parent_fork.bytes_le,
+        200: backup.base.bytes_le, 224: backup.family.bytes_le, 400: name})]
+    records += [struct.pack("<4sI12xI4xI8xQ16x", b"SFIN", 64, *file) for file in backup.files]
+    return b"".join(records)
+
+
+class _Plain:
+    def __init__(self, file):
+        self.file = file
+        self.add = self.filemark = file.write
+
+    def unit(self, data):
+        if data is None:
+            self.file.seek(UNIT, 1)
+        else:
+            self.file.write(data)
+
+
+class _Chunks:
+    """The MSSQLBAK wrapper, without an index."""
+
+    def __init__(self, file, codec):
+        self.file, self.codec, self.pending = file, codec, b""
+        file.write(struct.pack("<8sII", b"MSSQLBAK", 2, WRAPPER_FLAGS[codec]).ljust(0x1E0, b"\0"))
+
+    def add(self, data):
+        self.pending += data
+
+    def unit(self, data):
+        self._flush()
+        self.file.write(_chunk(self.codec, data or bytes(UNIT)))
+
+    def filemark(self, data):
+        self._flush()
+        padding = -(self.file.tell() + 24) % len(data)
+        self.file.write(struct.pack("<BxH20x", 0x24, padding) + bytes(padding) + data)
+
+    def _flush(self):
+        for start in range(0, len(self.pending), UNIT):
+            self.file.write(_chunk(self.codec, self.pending[start:start + UNIT]))
+        self.pending = b""
+
+
+@functools.lru_cache(maxsize=4)
+def _chunk(codec, data):
+    packed = _zstd(data) if codec == "zstd" else data
+    kind, payload = (0x21, packed) if len(packed) < len(data) else (0x23, data)
+    total = _rolled(word for word, in struct.iter_unpack("<I", payload + bytes(-len(payload) % 4)))
+    return struct.pack("<BBH20xI", kind, len(data) // SECTOR, len(payload) % UNIT, total) + payload
+
+
+def _zstd(data):
+    compress = ctypes.CDLL("libzstd.so.1").ZSTD_compress
+    compress.restype = ctypes.c_size_t
+    packed = ctypes.create_string_buffer(2 * UNIT)
+    size = compress(packed, ctypes.c_size_t(len(packed)), data, ctypes.c_size_t(len(data)), 1)
+    return packed.raw[:size]
+
+
+class _Tape:
+    def __init__(self, output, block_size):
+        self.output, self.block_size, self.offset = output, block_size, 0
+
+    def label(self, media_set, number, count):
+        self._block(b"TAPE", {64: struct.pack("<H", self.block_size // SECTOR)})
+        self._stream(b"RAID", media_set.bytes_le + struct.pack("<4x3H6x", count, 1, number))
+        self._pad(b"SPAD", self.block_size)
+        self._filemark()
+
+    def backup_set(self, number, backup):
+        attributes = (8 if backup.type == "I" else 4) | 2 * backup.copy_only
+        self._bare_block(b"SSET", {52: struct.pack("<I6xH", attributes, number),
+                                   100: backup.id.bytes_le})
+        self._bare_block(b"VOLB")
+        self._described(b"MSCI", backup)
+        for tag in backup.extra_blocks:
+            self._bare_block(tag)
+        for extents in backup.passes:
+            self._block(b"MSDA")
+            self._bulk(b"MQDA", extents, backup.checksum)
+        for part in backup.log:
+            self._log_range(part, backup.checksum)
+        self._described(b"MSLS", backup)
+        self._filemark()
+        for _ in range(2):
+            self._bare_block(b"ESET", {78: struct.pack("<H", number)})
+        self._filemark()
+
+    def _log_range(self, part, checksum):
+        self._block(b"MSTL", {
+            60: struct.pack("<QQI", part.start, part.start + len(part.data), LOG_FILE),
+            92: struct.pack("<IQQ2xB", part.sequence, part.vlf_size, part.vlf_offset, part.parity)})
+        self._bulk(b"MQTL", [part.data[at:at + UNIT].ljust(UNIT, b"\0")
+                             for at in range(0, len(part.data), UNIT)], checksum)
+
+    def _bulk(self, tag, units, checksum):
+        self._pad(b"APAD", self.block_size, leaving=24)
+        self._stream(tag, bytes(2), length=2 + UNIT * len(units), flags=0x100 * checksum)
+        for unit in units:
+            self.output.unit(unit)
+        self.offset += UNIT * len(units)
+        if checksum:
+            sums = (functools.reduce(operator.xor, words)
+                    for unit in units for words in struct.iter_unpack("<128I", unit or bytes(UNIT)))
+            self._stream(b"CSUM", struct.pack("<I", _rolled(sums)))
+        if tag == b"MQDA":
+            self._stream(tag, b"", flags=4)
+        self._pad(b"SPAD", 1024)
+
+    def _described(self, tag, backup):
+        self._block(tag)
+        self._stream(b"MQCI", _description(backup))
+        self._pad(b"SPAD", self.block_size)
+
+    def _bare_block(self, tag, fields=None):
+        self._block(tag, fields)
+        self._pad(b"SPAD", self.block_size)
+
+    def _block(self, tag, fields=None):
+        self._add(_laid_out(128, {0: _with_xor(struct.pack("<4s4xH40x", tag, 128)),
+                                  **(fields or {})}))
+
+    def _filemark(self):
+        header = _with_xor(struct.pack("<4s4xH40x", b"SFMB", self.block_size % UNIT))
+        self.output.filemark(header.ljust(self.block_size, b"\0"))
+        self.offset += self.block_size
+
+    def _stream(self, tag, body, length=None, flags=0):
+        self._add(_with_xor(struct.pack("<4s2xHQ4x", tag, flags, length or len(body))) + body)
+        self._add(bytes(-self.offset % 4))
+
+    def _pad(self, tag, multiple, leaving=0):
+        self._stream(tag, bytes(-(self.offset + 22 + leaving) % multiple))
+
+    def _add(self, data):
+        self.output.add(data)
+        self.offset += len(data)
