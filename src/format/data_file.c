@@ -65,16 +65,16 @@ data_file_page(DataFile *file, PageId id, SourcePage *page, Fault *fault)
 		return false;
 	if (offset + SOURCE_PAGE_SIZE > window->offset + window->length)
 		return FAIL(fault, FAULT_PAGE_DAMAGED, "page " PAGE_FORMAT " is past the end of \"%s\"",
-					PAGE_ARGS(id), file->source->name);
+					PAGE_ARGS(id), file->name);
 	memcpy(page->data, window->data + (offset - window->offset), SOURCE_PAGE_SIZE);
-	return page_open(page, id, file->source->name, fault);
+	return page_open(page, id, file->name, fault);
 }
 
 static bool
 unexpected_page(const DataFile *file, PageId id, const char *expected, Fault *fault)
 {
 	return FAIL(fault, FAULT_PAGE_DAMAGED, "page " PAGE_FORMAT " of \"%s\" is not %s",
-				PAGE_ARGS(id), file->source->name, expected);
+				PAGE_ARGS(id), file->name, expected);
 }
 
 DataFile *
@@ -85,6 +85,7 @@ data_file_open(ByteSource *source, Allocate allocate, Fault *fault)
 	SourcePage boot;
 
 	file->source = source;
+	file->name = source->name;
 	if (!file_header_read(source, "data", &file->header, fault))
 		return NULL;
 	if (file->header.file_id != PRIMARY_FILE)
@@ -114,8 +115,7 @@ check_at_rest(const DataFile *file, const SourcePage *page, Fault *fault)
 	return FAIL(fault, FAULT_FILE_NOT_AT_REST,
 				"page " PAGE_FORMAT " of \"%s\" changed at " LSN_FORMAT ", after the file's "
 				"checkpoint " LSN_FORMAT,
-				PAGE_ARGS(page->id), file->source->name, LSN_ARGS(page->lsn),
-				LSN_ARGS(file->checkpoint));
+				PAGE_ARGS(page->id), file->name, LSN_ARGS(page->lsn), LSN_ARGS(file->checkpoint));
 }
 
 static bool
@@ -237,7 +237,7 @@ follow_chain(const Scan *scan, PageId id, PageVisitor visit, Fault *fault)
 		if (same_page(id, landmark))
 			return FAIL(fault, FAULT_PAGE_DAMAGED,
 						"the page chain through " PAGE_FORMAT " of \"%s\" is a cycle",
-						PAGE_ARGS(id), scan->file->source->name);
+						PAGE_ARGS(id), scan->file->name);
 		if ((steps & (steps - 1)) == 0)
 			landmark = id;
 		if (!data_file_page(scan->file, id, &page, fault) || !visit(scan, &page, fault))

@@ -20,6 +20,7 @@ typedef struct FileWindow
 typedef struct DataFile
 {
 	ByteSource *source;
+	const char *name;
 	FileHeader header;
 	int version;
 	Lsn checkpoint;

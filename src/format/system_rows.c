@@ -165,7 +165,7 @@ read_table(DataFile *file, const SystemCatalog *catalog, Collector *collector, F
 		return true; /* it came with SQL Server 2012 */
 	if (unit == NULL)
 		return FAIL(fault, FAULT_PAGE_DAMAGED, "the catalog in \"%s\" lacks system table %d",
-					file->source->name, table);
+					file->name, table);
 
 	/* A checkpoint itself updates counters in system tables, so their pages may be newer. */
 	return data_file_scan(file, get_u64(unit + SYSTEM_ROW_ID),
@@ -180,7 +180,7 @@ system_catalog_read(DataFile *file, Allocate allocate, SystemCatalog *catalog, F
 	if (file->version < SQL_SERVER_2008)
 		return FAIL(fault, FAULT_SOURCE_UNSUPPORTED,
 					"\"%s\" has database version %d; attach it to SQL Server 2008 or later first",
-					file->source->name, file->version);
+					file->name, file->version);
 
 	for (size_t i = 0; i < sizeof(shapes) / sizeof(shapes[0]); i++)
 	{

@@ -8,32 +8,25 @@
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/memutils.h"
 
 #include "apply/batch.h"
-#include "apply/target.h"
 #include "apply/target_ddl.h"
 #include "capture/row_images.h"
 #include "common/process.h"
 #include "common/report.h"
-#include "format/catalog.h"
+#include "source/data_image.h"
 #include "source/file_source.h"
 #include "source/log_stream.h"
 #include "state/shared.h"
 #include "state/store.h"
 
-#define ROWS_PER_REPORT 4096
 #define EMPTY_LOG_POLL_MS 100
 
 typedef struct FileSource
 {
 	Source base;
-	DataFile *data;
-	FileCatalog catalog;
-	List *defs;
+	DataImage *image;
 	LogTail *log;
 
 	Stream *stream;
@@ -42,21 +35,14 @@ typedef struct FileSource
 	bool must_be_thorough;
 } FileSource;
 
-static DataFile *
-data_file_of(FileSource *source)
+static DataImage *
+image_of(FileSource *source)
 {
-	if (source->data == NULL)
-	{
-		MemoryContext previous = MemoryContextSwitchTo(source->base.context);
-		SourceFile *file = source_file_open(source->base.options, source->base.options->data_file);
-		Fault fault;
+	const ServerOptions *options = source->base.options;
 
-		source->data = data_file_open(&file->bytes, palloc0, &fault);
-		if (source->data == NULL)
-			raise_fault(&fault);
-		MemoryContextSwitchTo(previous);
-	}
-	return source->data;
+	if (source->image == NULL)
+		source->image = data_image_open(options, options->data_file, source->base.context);
+	return source->image;
 }
 
 static LogTail *
@@ -74,36 +60,10 @@ log_of(FileSource *source)
 	return source->log;
 }
 
-static const char *
-server_text(const char *utf8)
-{
-	return utf8 == NULL ? NULL : pg_any_to_server(utf8, (int) strlen(utf8), PG_UTF8);
-}
-
 static List *
 describe(Source *base, bool with_layouts)
 {
-	FileSource *source = (FileSource *) base;
-	DataFile *file = data_file_of(source);
-	MemoryContext previous = MemoryContextSwitchTo(base->context);
-	Fault fault;
-
-	if (source->catalog.tables == NULL && !catalog_read(file, palloc0, &source->catalog, &fault))
-		raise_fault(&fault);
-	for (int i = list_length(source->defs); i < source->catalog.table_count; i++)
-	{
-		TableDef *def = &source->catalog.tables[i];
-
-		def->schema = server_text(def->schema);
-		def->name = server_text(def->name);
-		def->refusal = server_text(def->refusal);
-		def->left_out = server_text(def->left_out);
-		for (int c = 0; c < def->column_count; c++)
-			def->columns[c].name = server_text(def->columns[c].name);
-		source->defs = lappend(source->defs, def);
-	}
-	MemoryContextSwitchTo(previous);
-	return source->defs;
+	return data_image_tables(image_of((FileSource *) base));
 }
 
 static void
@@ -111,15 +71,15 @@ check_log_belongs(FileSource *source)
 {
 	const ServerOptions *options = source->base.options;
 
-	if (memcmp(log_of(source)->cursor.file.header.binding, data_file_of(source)->header.binding,
+	if (memcmp(log_of(source)->cursor.file.header.binding, image_of(source)->file->header.binding,
 			   BINDING_SIZE) != 0)
 		raise_problem(FAULT_WRONG_DATABASE, "\"%s\" is not the log of \"%s\"", options->log_file,
 					  options->data_file);
 	(void) describe(&source->base, true);
-	if (source->catalog.log_file_count > 1)
+	if (source->image->catalog.log_file_count > 1)
 		raise_problem(FAULT_SOURCE_UNSUPPORTED,
 					  "the database has %d log files, and only a single one can be followed",
-					  source->catalog.log_file_count);
+					  source->image->catalog.log_file_count);
 }
 
 /* True once the checkpoint has ended. */
@@ -132,7 +92,7 @@ check_checkpoint_record(const DataFile *file, const LogRecord *record)
 	if (lsn_compare(record->lsn, file->checkpoint) == 0 && record->operation != LOP_BEGIN_CKPT)
 		raise_problem(FAULT_SOURCE_DIVERGED,
 					  "the log has no checkpoint at " LSN_FORMAT ", where \"%s\" has its last",
-					  LSN_ARGS(file->checkpoint), file->source->name);
+					  LSN_ARGS(file->checkpoint), file->name);
 	if (record->operation != LOP_XACT_CKPT)
 		return record->operation == LOP_END_CKPT;
 	if (!elements_open(record, &open_transactions, &fault))
@@ -140,14 +100,14 @@ check_checkpoint_record(const DataFile *file, const LogRecord *record)
 	if (elements_next(&open_transactions).length > 0)
 		raise_problem(FAULT_FILE_NOT_AT_REST,
 					  "a transaction was open at the last checkpoint of \"%s\", " LSN_FORMAT,
-					  file->source->name, LSN_ARGS(file->checkpoint));
+					  file->name, LSN_ARGS(file->checkpoint));
 	return false;
 }
 
 static void
 check_log_holds_checkpoint(FileSource *source)
 {
-	DataFile *file = data_file_of(source);
+	DataFile *file = image_of(source)->file;
 	LogBlock block;
 
 	log_cursor_seek(&source->log->cursor, file->checkpoint);
@@ -164,7 +124,7 @@ check_log_holds_checkpoint(FileSource *source)
 	}
 	raise_problem(FAULT_SOURCE_DIVERGED,
 				  "\"%s\" ends before the checkpoint " LSN_FORMAT " of \"%s\" does",
-				  source->base.options->log_file, LSN_ARGS(file->checkpoint), file->source->name);
+				  source->base.options->log_file, LSN_ARGS(file->checkpoint), file->name);
 }
 
 static Lsn
@@ -185,8 +145,8 @@ choose_start(Source *base, const Stream *stream, Lsn *restart)
 	}
 	if (source->log != NULL)
 		check_log_holds_checkpoint(source);
-	*restart = data_file_of(source)->checkpoint;
-	return *restart;
+	*restart = image_of(source)->restart;
+	return source->image->start;
 }
 
 typedef struct StartCheck
@@ -214,14 +174,10 @@ static void
 check(Source *base, const Pipeline *pipeline, List **findings)
 {
 	StartCheck start = {base, {.pipeline = (Pipeline *) pipeline}};
-	const DataFile *file;
 
 	if (!finding_try(findings, "data-file", try_describe, base))
 		return;
-	file = ((FileSource *) base)->data;
-	finding_ok(findings, "data-file", NULL,
-			   psprintf("\"%s\" has database version %d and its checkpoint at " LSN_FORMAT,
-						file->source->name, file->version, LSN_ARGS(file->checkpoint)));
+	finding_ok(findings, "data-file", NULL, data_image_summary(image_of((FileSource *) base)));
 	if (finding_try(findings, "log-file", try_start, &start))
 		finding_ok(findings, "log-file", NULL,
 				   base->options->log_file == NULL
@@ -240,7 +196,7 @@ identity(Source *base)
 {
 	FileSource *source = (FileSource *) base;
 	const FileHeader *header =
-		log_of(source) != NULL ? &source->log->cursor.file.header : &data_file_of(source)->header;
+		log_of(source) != NULL ? &source->log->cursor.file.header : &image_of(source)->file->header;
 	char *text = palloc0(2 * BINDING_SIZE + 1);
 
 	(void) hex_encode((const char *) header->binding, BINDING_SIZE, text);
@@ -250,7 +206,7 @@ identity(Source *base)
 static void
 admit(Source *base, const Stream *stream, TrackedTable *table)
 {
-	table->layout_lsn = data_file_of((FileSource *) base)->checkpoint;
+	table->layout_lsn = image_of((FileSource *) base)->start;
 	if (!stream->pipeline->from_oldest)
 		return;
 	table->state = TABLE_PARTIAL;
@@ -258,58 +214,20 @@ admit(Source *base, const Stream *stream, TrackedTable *table)
 	target_add_key(table);
 }
 
-typedef struct TableLoad
-{
-	FileSource *source;
-	FollowedPartition *partition;
-	MemoryContext per_row;
-	int64 rows;
-} TableLoad;
-
-static bool
-load_row(void *arg, const SourcePage *page, RowId id, const Row *row, Fault *fault)
-{
-	TableLoad *load = arg;
-	MemoryContext previous = MemoryContextSwitchTo(load->per_row);
-
-	CHECK_FOR_INTERRUPTS();
-	row_images_load(load->partition, load->source->data, id, row, load->source->log != NULL);
-	MemoryContextSwitchTo(previous);
-	MemoryContextReset(load->per_row);
-	if (row->kind != ROW_STUB && ++load->rows % ROWS_PER_REPORT == 0)
-		slot_report_loading(load->partition->owner->table->id, load->rows);
-	return true;
-}
-
 static void
 load_table(FileSource *source, FollowedTable *followed, const TableDef *in_file)
 {
 	TrackedTable *table = followed->table;
-	TableLoad load = {source, NULL, source->capture->per_record, 0};
-	Fault fault;
+	int64 rows;
 
 	table_begin_load(table);
 	batch_commit(NULL, false);
 	batch_begin();
 	table_in_hand = table;
-	if (in_file == NULL || lsn_compare(source->data->checkpoint, table->start_lsn) != 0)
-		raise_problem(FAULT_FILE_NOT_AT_REST, "\"%s\" has changed since the load began",
-					  source->data->source->name);
-
-	for (int i = 0; i < table->def.partition_count; i++)
-	{
-		const PartitionDef *partition = &in_file->partitions[i];
-
-		load.partition = &followed->partitions[i];
-		if (!data_file_scan(source->data, partition->units[UNIT_IN_ROW], partition->first_iam, true,
-							load_row, &load, &fault))
-			raise_fault(&fault);
-	}
-	target_close(table);
-	target_add_key(table);
+	rows = data_image_load(source->image, followed, in_file, source->log != NULL);
 	table->state = TABLE_CURRENT;
 	table_save(table);
-	table_count_loaded(table, load.rows);
+	table_count_loaded(table, rows);
 	batch_commit(NULL, false);
 	slot_report_loading(0, 0);
 }

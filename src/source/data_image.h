@@ -1,0 +1,55 @@
+/*
+ * data_image.h
+ *		A database as of one moment, in the files that data_file names: opening, describing,
+ *loading.
+ */
+#ifndef SQLCAPTURE_DATA_IMAGE_H
+#define SQLCAPTURE_DATA_IMAGE_H
+
+#include "capture/followed.h"
+#include "common/options.h"
+#include "format/backup.h"
+#include "format/catalog.h"
+
+typedef struct DataImage
+{
+	DataFile *file; /* its header has the binding, from a backup too */
+
+	/*
+	 * The tables hold every commit up to "start" and none after.  That is the checkpoint of data
+	 * files.  Of a backup it is the last LSN with slot 0, which no record has.
+	 */
+	Lsn start;
+
+	/*
+	 * Where the log must be read from: the checkpoint of data files; for a backup its last LSN, or
+	 * the beginning of the oldest transaction that was open there.
+	 */
+	Lsn restart;
+
+	/* With the family and the fork: the full backup, or the differential over it; else NULL. */
+	const BackupSet *backup;
+
+	FileCatalog catalog; /* once data_image_tables has been called */
+	List *defs;
+	MemoryContext context;
+} DataImage;
+
+/* Options may be NULL, for local files.  It lives, with its files, as long as the context. */
+extern DataImage *data_image_open(const ServerOptions *options, const char *paths,
+								  MemoryContext context);
+
+/* What was opened, as a sentence for readiness. */
+extern char *data_image_summary(const DataImage *image);
+
+/* Every user table, as a TableDef with its layout. */
+extern List *data_image_tables(DataImage *image);
+
+/*
+ * Fills a table's empty target and adds its key, in the caller's transaction, and counts the rows.
+ * in_file is its present definition, or NULL.  With keep_images, a log will follow.
+ */
+extern int64 data_image_load(DataImage *image, FollowedTable *followed, const TableDef *in_file,
+							 bool keep_images);
+
+#endif
