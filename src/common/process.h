@@ -22,7 +22,7 @@ extern void process_begin(void);
 /* Serves interrupts, and reloads the configuration if that was asked for. */
 extern void process_check_signals(void);
 
-/* Sleeps until the latch is set. */
-extern void nap(long timeout_ms);
+/* Sleeps until the latch is set.  False if the time ran out first. */
+extern bool nap(long timeout_ms);
 
 #endif

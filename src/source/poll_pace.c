@@ -1,0 +1,35 @@
+/*
+ * poll_pace.c
+ *		When a feed that has to ask for its changes asks next.
+ */
+#include "postgres.h"
+
+#include "utils/timestamp.h"
+
+#include "common/process.h"
+#include "common/settings.h"
+#include "source/poll_pace.h"
+
+#define SHORTEST_GAP_MS 10
+
+bool
+poll_is_due(const PollPace *pace)
+{
+	return GetCurrentTimestamp() >= pace->due;
+}
+
+void
+poll_done(PollPace *pace, bool found_changes)
+{
+	int gap_ms = found_changes ? 0 : pace->gap_ms * 2;
+
+	pace->gap_ms = Min(Max(gap_ms, SHORTEST_GAP_MS), setting_poll_interval_ms);
+	pace->due = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), pace->gap_ms);
+}
+
+void
+poll_wait(PollPace *pace, long timeout_ms)
+{
+	if (nap(Min(timeout_ms, TimestampDifferenceMilliseconds(GetCurrentTimestamp(), pace->due))))
+		*pace = (PollPace){0};
+}
