@@ -74,6 +74,7 @@ typedef struct TableDef
 	SourceColumn *columns;
 	int partition_count;
 	PartitionDef *partitions;
+	int64_t rows; /* an estimate, for a table that is described without partitions */
 
 	const char *refusal;	 /* why the source cannot deliver it, as a clause after "it"; or NULL */
 	const char *refusal_fix; /* T-SQL that lifts the refusal; or NULL */

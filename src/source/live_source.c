@@ -48,7 +48,10 @@ describe(Source *base, bool with_layouts)
 {
 	LiveSource *source = (LiveSource *) base;
 
-	return remote_describe(live_connection(source), with_layouts && source->mode->needs_layouts);
+	if (!source->mode->needs_layouts)
+		return remote_describe(live_connection(source), DESCRIBE_FOR_QUERIES);
+	return remote_describe(live_connection(source),
+						   with_layouts ? DESCRIBE_FOR_LOG : DESCRIBE_FOR_LOG_FORECAST);
 }
 
 static void

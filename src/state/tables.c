@@ -233,7 +233,7 @@ void
 table_save_layout(const TrackedTable *table)
 {
 	const TableDef *def = &table->def;
-	int64 rows = 0;
+	int64 rows = def->partition_count == 0 ? def->rows : 0;
 
 	delete_layout(table);
 	for (int i = 0; i < def->column_count; i++)

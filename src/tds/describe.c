@@ -84,7 +84,7 @@ read_name(Result result, int column)
 }
 
 static void
-check_storage(Result result, TableDef *table)
+check_storage(Result result, TableDef *table, bool for_log)
 {
 	const char *index = tds_text(result, TABLE_INDEX_NAME);
 
@@ -92,25 +92,26 @@ check_storage(Result result, TableDef *table)
 		refuse_table(table, "is memory-optimized", NULL);
 	else if (tds_integer(result, TABLE_EXTERNAL))
 		refuse_table(table, "is an external table", NULL);
-	else if (tds_integer(result, TABLE_INDEX_TYPE) > INDEX_TYPE_CLUSTERED && index != NULL)
+	else if (for_log && tds_integer(result, TABLE_INDEX_TYPE) > INDEX_TYPE_CLUSTERED &&
+			 index != NULL)
 		refuse_table(table, "has a clustered columnstore index",
 					 psprintf("DROP INDEX %s ON %s;", tsql_name(index), tsql_table_name(table)));
 	else if (tds_integer(result, TABLE_INDEX_DISABLED) && index != NULL)
 		refuse_table(
 			table, "has a disabled clustered index",
 			psprintf("ALTER INDEX %s ON %s REBUILD;", tsql_name(index), tsql_table_name(table)));
-	else if (tds_integer(result, TABLE_COMPRESSION))
+	else if (for_log && tds_integer(result, TABLE_COMPRESSION))
 		refuse_table(table, "uses row or page compression",
 					 psprintf("ALTER TABLE %s REBUILD WITH (DATA_COMPRESSION = NONE);",
 							  tsql_table_name(table)));
-	if (tds_integer(result, TABLE_TEXT_IN_ROW))
+	if (for_log && tds_integer(result, TABLE_TEXT_IN_ROW))
 		refuse_table(table, "has the option \"text in row\"",
 					 psprintf("EXEC sp_tableoption %s, 'text in row', 'OFF';",
 							  tsql_string(tsql_table_name(table))));
 }
 
 static List *
-read_tables(TdsConnection *connection)
+read_tables(TdsConnection *connection, bool for_log)
 {
 	Result result = tds_query(connection, statement_tables, TABLE_COLUMNS, WAIT_BRIEFLY);
 	List *tables = NIL;
@@ -122,13 +123,14 @@ read_tables(TdsConnection *connection)
 		table->object_id = (int32) tds_integer(result, TABLE_OBJECT);
 		table->schema = read_name(result, TABLE_SCHEMA);
 		table->name = read_name(result, TABLE_NAME);
-		check_storage(result, table);
+		table->rows = tds_integer(result, TABLE_ROWS);
+		check_storage(result, table, for_log);
 		tables = lappend(tables, table);
 	}
 	return tables;
 }
 
-static SourceColumn
+SourceColumn
 read_column(Result result)
 {
 	int64 user_type = tds_integer(result, COLUMN_USER_TYPE);
@@ -175,7 +177,7 @@ alter_column(const TableDef *table, const SourceColumn *column)
 }
 
 static void
-check_column(Result result, TableDef *table, const SourceColumn *column)
+check_column(Result result, TableDef *table, const SourceColumn *column, bool for_log)
 {
 	SqlType id = column->type.id;
 
@@ -191,10 +193,10 @@ check_column(Result result, TableDef *table, const SourceColumn *column)
 		refuse_column(table, column, "which is of a CLR user-defined type", NULL);
 	else if (!type_is_valid(&column->type))
 		refuse_column(table, column, "whose type is not known", NULL);
-	else if (tds_integer(result, COLUMN_TYPED_XML))
+	else if (for_log && tds_integer(result, COLUMN_TYPED_XML))
 		refuse_column(table, column, "which is xml typed by a schema collection",
 					  alter_column(table, column));
-	else if ((id == SQL_CHAR || id == SQL_BINARY) && column->nullable &&
+	else if (for_log && (id == SQL_CHAR || id == SQL_BINARY) && column->nullable &&
 			 !tds_integer(result, COLUMN_PADDED))
 		refuse_column(table, column, "which was created with ANSI_PADDING OFF",
 					  psprintf("SET ANSI_PADDING ON; %s", alter_column(table, column)));
@@ -210,7 +212,7 @@ is_stored(Result result, const TableDef *table, const SourceColumn *column)
 }
 
 static void
-read_columns(TdsConnection *connection, List *tables)
+read_columns(TdsConnection *connection, List *tables, bool for_log)
 {
 	Result result = tds_query(connection, statement_columns, COLUMN_COLUMNS, WAIT_BRIEFLY);
 
@@ -223,7 +225,7 @@ read_columns(TdsConnection *connection, List *tables)
 			table->left_out = joined(table->left_out, ", ", column.name);
 		else if (table != NULL)
 		{
-			check_column(result, table, &column);
+			check_column(result, table, &column, for_log);
 			add_column(table, &column);
 		}
 	}
@@ -342,11 +344,13 @@ check_place(TableDef *table, const SourceColumn *column)
 
 /* False if the table's parts do not fit together. */
 static bool
-check_table(TableDef *table, bool with_layout)
+check_table(TableDef *table, DescribeFor purpose)
 {
-	bool whole = table->column_count > 0 && (!with_layout || table->partition_count > 0);
+	bool whole =
+		table->column_count > 0 && (purpose != DESCRIBE_FOR_LOG || table->partition_count > 0);
 
-	check_row_size(table);
+	if (purpose != DESCRIBE_FOR_QUERIES)
+		check_row_size(table);
 	for (int i = 0; i < table->column_count; i++)
 		whole &= check_place(table, &table->columns[i]);
 	if (whole || table->refusal != NULL)
@@ -356,29 +360,29 @@ check_table(TableDef *table, bool with_layout)
 }
 
 static List *
-describe_once(TdsConnection *connection, bool with_layout, bool *whole)
+describe_once(TdsConnection *connection, DescribeFor purpose, bool *whole)
 {
-	List *tables = read_tables(connection);
+	List *tables = read_tables(connection, purpose != DESCRIBE_FOR_QUERIES);
 	ListCell *cell;
 
-	if (with_layout)
+	if (purpose == DESCRIBE_FOR_LOG)
 		read_layouts(connection, tables);
-	read_columns(connection, tables);
+	read_columns(connection, tables, purpose != DESCRIBE_FOR_QUERIES);
 	read_keys(connection, tables);
 	*whole = true;
 	foreach(cell, tables)
-		*whole &= check_table(lfirst(cell), with_layout);
+		*whole &= check_table(lfirst(cell), purpose);
 	return tables;
 }
 
 List *
-remote_describe(TdsConnection *connection, bool with_layout)
+remote_describe(TdsConnection *connection, DescribeFor purpose)
 {
 	bool whole;
-	List *tables = describe_once(connection, with_layout, &whole);
+	List *tables = describe_once(connection, purpose, &whole);
 
 	/* The catalog has no snapshots, so a table may have changed between two of the queries. */
-	return whole ? tables : describe_once(connection, with_layout, &whole);
+	return whole ? tables : describe_once(connection, purpose, &whole);
 }
 
 List *

@@ -226,8 +226,8 @@ is_declared_as_before(Result result, const TableDef *table, int32 column_id)
 	return true;
 }
 
-bool
-remote_layout_holds(TdsConnection *connection, const TableDef *table)
+static bool
+partitions_hold(TdsConnection *connection, const TableDef *table)
 {
 	Result result = tds_query(connection, statement_layout(table), LAYOUT_COLUMNS, WAIT_BRIEFLY);
 	int64 unseen = 0;
@@ -246,4 +246,12 @@ remote_layout_holds(TdsConnection *connection, const TableDef *table)
 				 is_declared_as_before(result, table, column.column_id));
 	}
 	return holds && unseen == 0;
+}
+
+bool
+remote_layout_holds(TdsConnection *connection, const TableDef *table)
+{
+	if (table->partition_count > 0)
+		return partitions_hold(connection, table);
+	return remote_changed_tables(connection, list_make1(unconstify(TableDef *, table))) == NIL;
 }

@@ -57,11 +57,15 @@ extern Lsn remote_oldest_open_transaction(TdsConnection *connection);
 /* Whether log that is still in use was written under TDE, though TDE may be off by now. */
 extern bool remote_log_is_encrypted(TdsConnection *connection, const RemoteDatabase *database);
 
-/*
- * A TableDef for each user table that the login can see, with columns, row key and refusal.
- * Partitions come only with_layout, which takes a grant; until then left_out is a forecast.
- */
-extern List *remote_describe(TdsConnection *connection, bool with_layout);
+typedef enum DescribeFor
+{
+	DESCRIBE_FOR_QUERIES,	   /* refuses only what no query can deliver */
+	DESCRIBE_FOR_LOG,		   /* with partitions, which take a grant */
+	DESCRIBE_FOR_LOG_FORECAST, /* the same as far as can be told without that grant */
+} DescribeFor;
+
+/* A TableDef for each user table that the login can see, with columns, row key and refusal. */
+extern List *remote_describe(TdsConnection *connection, DescribeFor purpose);
 
 /* Raises what remote_describe would if the login may not read layouts. */
 extern void remote_probe_layouts(TdsConnection *connection);
@@ -71,6 +75,12 @@ extern void remote_probe_layouts(TdsConnection *connection);
  * login still sees every row and value.  If it does not, remote_access has the reason.
  */
 extern bool remote_layout_holds(TdsConnection *connection, const TableDef *table);
+
+/*
+ * Those of the TableDefs, which have no partitions, for which that is false: by name, columns, row
+ * key, masks and filters.  One query serves them all, and another each table keyed by a mere index.
+ */
+extern List *remote_changed_tables(TdsConnection *connection, List *defs);
 
 /* Something that stands between the login and a table's true rows. */
 typedef enum ObstacleKind

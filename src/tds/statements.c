@@ -89,11 +89,12 @@ statement_encrypted_log(int major_version)
 
 const char statement_tables[] =
 	"SELECT t.object_id, s.name, t.name, t.is_memory_optimized, t.is_external, "
-	"t.text_in_row_limit, i.type, i.name, i.is_disabled, p.highest "
+	"t.text_in_row_limit, i.type, i.name, i.is_disabled, p.highest, p.row_count "
 	"FROM " USER_TABLES
 	"LEFT JOIN sys.indexes AS i ON i.object_id = t.object_id AND i.index_id <= 1 "
-	"LEFT JOIN (SELECT object_id, MAX(data_compression) AS highest FROM sys.partitions "
-	"WHERE index_id <= 1 GROUP BY object_id) AS p ON p.object_id = t.object_id "
+	"LEFT JOIN (SELECT object_id, MAX(data_compression) AS highest, SUM(rows) AS row_count "
+	"FROM sys.partitions WHERE index_id <= 1 GROUP BY object_id) AS p "
+	"ON p.object_id = t.object_id "
 	"ORDER BY t.object_id";
 
 /* A period's hidden columns can be selected by name; a graph table's cannot. */
@@ -189,6 +190,35 @@ statement_layout(const TableDef *table)
 		"AND NOT EXISTS (SELECT 1 FROM " ROW_FILTERS "AND f.target_object_id = %d)",
 		table->object_id, tsql_string(tsql_table_name(table)), table->object_id, table->object_id,
 		table->object_id);
+}
+
+char *
+statement_definitions(const char *object_ids)
+{
+	return psprintf(
+		"SELECT " COLUMN_ITEMS "SCHEMA_NAME(o.schema_id), o.name, k.key_ordinal "
+		"FROM sys.tables AS o JOIN sys.columns AS c ON c.object_id = o.object_id "
+		"LEFT JOIN sys.computed_columns AS v "
+		"ON v.object_id = c.object_id AND v.column_id = c.column_id "
+		"LEFT JOIN sys.indexes AS i ON i.object_id = o.object_id AND i.is_primary_key = 1 "
+		"AND i.is_disabled = 0 "
+		"LEFT JOIN sys.index_columns AS k "
+		"ON k.object_id = i.object_id AND k.index_id = i.index_id AND k.column_id = c.column_id "
+		"WHERE o.object_id IN (%s) AND (c.is_computed = 0 OR v.is_persisted = 1) "
+		"AND o.object_id NOT IN (SELECT t.object_id FROM " MASKS ") "
+		"AND o.object_id NOT IN (SELECT f.target_object_id FROM " ROW_FILTERS ") "
+		"ORDER BY c.object_id, c.column_id OPTION (RECOMPILE)", object_ids);
+}
+
+char *
+statement_still_unique(int32 object_id, const char *column_ids)
+{
+	return psprintf(
+		"SELECT i.index_id FROM sys.indexes AS i WHERE i.object_id = %d AND i.is_unique = 1 "
+		"AND i.is_disabled = 0 AND i.has_filter = 0 AND i.is_hypothetical = 0 "
+		"AND NOT EXISTS (SELECT 1 FROM sys.index_columns AS k WHERE k.object_id = i.object_id "
+		"AND k.index_id = i.index_id AND k.key_ordinal > 0 AND k.column_id NOT IN (%s))",
+		object_id, column_ids);
 }
 
 /* The numbers are those of ObstacleKind. */

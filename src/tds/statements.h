@@ -68,6 +68,7 @@ enum
 	TABLE_INDEX_NAME,
 	TABLE_INDEX_DISABLED,
 	TABLE_COMPRESSION,
+	TABLE_ROWS,
 	TABLE_COLUMNS
 };
 extern const char statement_tables[];
@@ -98,13 +99,23 @@ enum
 	COLUMN_ENCRYPTED,
 	COLUMN_COLUMNS,
 
-	/* and statement_relations with these. */
+	/* statement_relations with these, */
 	RELATION_SCHEMA = COLUMN_COMMON_COLUMNS,
 	RELATION_NAME,
-	RELATION_COLUMNS
+	RELATION_COLUMNS,
+
+	/* and statement_definitions with those and this. */
+	DEFINITION_PRIMARY_KEY_ORDINAL = RELATION_COLUMNS,
+	DEFINITION_COLUMNS
 };
 extern const char statement_columns[];
 extern char *statement_relations(const char *schema, const char *name);
+
+/* The stored columns of some tables, in order.  None of a table that has a mask or a filter. */
+extern char *statement_definitions(const char *object_ids);
+
+/* A row if some index still makes these columns unique. */
+extern char *statement_still_unique(int32 object_id, const char *column_ids);
 
 /* The columns of unique indexes, the best index of a table first. */
 enum

@@ -1,0 +1,128 @@
+/*
+ * definitions.c
+ *		Whether tables that are followed without a layout are still declared as they were.
+ */
+#include "postgres.h"
+
+#include "common/byte_map.h"
+#include "tds/describe.h"
+#include "tds/statements.h"
+
+typedef struct Comparison
+{
+	const TableDef *table;
+	int columns_seen;
+	bool differs;
+	bool has_primary_key;
+	bool key_differs; /* from the primary key */
+} Comparison;
+
+static Bytes
+key_of(const int32 *object_id)
+{
+	return (Bytes){(const uint8_t *) object_id, sizeof(*object_id)};
+}
+
+static bool
+same_text(const char *a, const char *b)
+{
+	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}
+
+static bool
+same_column(const SourceColumn *a, const SourceColumn *b)
+{
+	return a->id == b->id && same_text(a->name, b->name) && a->type.id == b->type.id &&
+		   a->type.length == b->type.length && a->type.precision == b->type.precision &&
+		   a->type.scale == b->type.scale && a->type.code_page == b->type.code_page;
+}
+
+static void
+compare_column(Result result, Comparison *comparison)
+{
+	const TableDef *table = comparison->table;
+	SourceColumn now = read_column(result);
+	int64 ordinal = tds_integer(result, DEFINITION_PRIMARY_KEY_ORDINAL);
+	int index = comparison->columns_seen++;
+
+	if (index >= table->column_count || !same_column(&table->columns[index], &now) ||
+		!same_text(table->schema, tds_text(result, RELATION_SCHEMA)) ||
+		!same_text(table->name, tds_text(result, RELATION_NAME)))
+	{
+		comparison->differs = true;
+		return;
+	}
+	comparison->has_primary_key |= ordinal > 0;
+	comparison->key_differs |= ordinal != table->columns[index].key_ordinal;
+}
+
+static bool
+key_is_still_unique(TdsConnection *connection, const TableDef *table)
+{
+	StringInfoData ids;
+	bool unique = false;
+	Result result;
+
+	initStringInfo(&ids);
+	for (int i = 0; i < table->column_count; i++)
+	{
+		if (table->columns[i].key_ordinal > 0)
+			appendStringInfo(&ids, "%s%d", ids.len > 0 ? ", " : "", table->columns[i].id);
+	}
+	result =
+		tds_query(connection, statement_still_unique(table->object_id, ids.data), 1, WAIT_BRIEFLY);
+	while (tds_next_row(result))
+		unique = true;
+	return unique;
+}
+
+static bool
+has_changed(TdsConnection *connection, const Comparison *comparison)
+{
+	if (comparison->differs || comparison->columns_seen != comparison->table->column_count)
+		return true;
+	return comparison->key_differs &&
+		   (comparison->has_primary_key || !key_is_still_unique(connection, comparison->table));
+}
+
+List *
+remote_changed_tables(TdsConnection *connection, List *defs)
+{
+	Comparison *comparisons;
+	ByteMap *by_object;
+	List *changed = NIL;
+	StringInfoData ids;
+	Result result;
+	ListCell *cell;
+
+	if (defs == NIL)
+		return NIL;
+	comparisons = palloc0(sizeof(Comparison) * list_length(defs));
+	by_object = byte_map_create(CurrentMemoryContext, list_length(defs), NULL);
+	initStringInfo(&ids);
+	foreach(cell, defs)
+	{
+		Comparison *comparison = &comparisons[foreach_current_index(cell)];
+
+		comparison->table = lfirst(cell);
+		byte_map_put(by_object, key_of(&comparison->table->object_id), comparison);
+		appendStringInfo(&ids, "%s%d", ids.len > 0 ? ", " : "", comparison->table->object_id);
+	}
+
+	result =
+		tds_query(connection, statement_definitions(ids.data), DEFINITION_COLUMNS, WAIT_BRIEFLY);
+	while (tds_next_row(result))
+	{
+		int32 object_id = (int32) tds_integer(result, COLUMN_OBJECT);
+		Comparison *comparison = byte_map_get(by_object, key_of(&object_id));
+
+		if (comparison != NULL)
+			compare_column(result, comparison);
+	}
+	foreach(cell, defs)
+	{
+		if (has_changed(connection, &comparisons[foreach_current_index(cell)]))
+			changed = lappend(changed, lfirst(cell));
+	}
+	return changed;
+}
