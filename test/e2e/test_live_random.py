@@ -1,6 +1,4 @@
 """Seeded random workloads, under faults at random points, end with the target equal to the source.
-
-SQLCAPTURE_SEEDS widens the search, as in SQLCAPTURE_SEEDS=1-100.
 """
 
 import os
@@ -10,10 +8,8 @@ import pytest
 
 from support import workload
 from support.sqlserver import StandIn
-from support.workload import Writer, Writers
+from support.workload import SEEDS, Writer, Writers
 
-FIRST_SEED, _, LAST_SEED = os.environ.get("SQLCAPTURE_SEEDS", "1-2").partition("-")
-SEEDS = range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1)
 ROUNDS = 12
 
 # Both come from one snapshot, so the sum must be zero whenever the status vouches for it.

@@ -1,12 +1,19 @@
-"""Seeded random T-SQL on tables of every shape, from several sessions at once."""
+"""Seeded random T-SQL on tables of every shape, from several sessions at once.
 
+SQLCAPTURE_SEEDS widens the search, as in SQLCAPTURE_SEEDS=1-100.
+"""
+
+import os
 import random
 import threading
 import uuid
 
 from support.sqlserver import ServerError
+from support.waiting import wait_for
 
 DEADLOCK, LOCK_TIMEOUT, DUPLICATE_KEY, DUPLICATE_IN_INDEX = 1205, 1222, 2627, 2601
+FIRST_SEED, _, LAST_SEED = os.environ.get("SQLCAPTURE_SEEDS", "1").partition("-")
+SEEDS = range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1)
 KEYS = 60
 ACCOUNTS = 20
 
@@ -144,9 +151,9 @@ TABLES = [
 ]
 
 
-def create_tables(session):
+def create_tables(session, tables=TABLES):
     """Also `account`, whose balances sum to zero after every transaction."""
-    for table in TABLES:
+    for table in tables:
         session.execute(table.definition())
     accounts = ", ".join(f"({number}, 0)" for number in range(ACCOUNTS))
     session.execute("CREATE TABLE account (id int PRIMARY KEY, balance int NOT NULL)")
@@ -235,3 +242,7 @@ class Writers:
     def _raise_errors(self):
         if self._errors:
             raise self._errors[0]
+
+
+def wait_for_transactions(writers, count):
+    wait_for(lambda: writers.transactions >= count)

@@ -101,7 +101,7 @@ def _column_row(table: Table, column: Column) -> CatalogRow:
         type.scale, _collation_id(type), status), to_utf16(column.name))
 
 
-def _table_rows(table: Table) -> Iterator[CatalogRow]:
+def catalog_rows(table: Table) -> Iterator[CatalogRow]:
     for object_id, name, kind in [(table.id, table.name, "U"), *table.constraints()]:
         own = object_id == table.id
         yield _row(SCHOBJS, (object_id,), struct.pack(
@@ -150,14 +150,18 @@ class SystemTables:
             tree.insert(journal, key, image, row, locks, key_row)
 
     def _note_first_page(self, journal: Journal, unit: Unit) -> None:
-        if self._trees[ALLOCUNITS].find((unit.id,)):
+        """The row's new page pointers are logged by an operation of their own, not as an update."""
+        tree = self._trees[ALLOCUNITS]
+        if cell := tree.find((unit.id,)):
+            cell.image = _unit_row(unit)[1]
             with journal.system("AllocFirstPage", always_logged=True) as system:
-                self._put(system, *_unit_row(unit))
+                tree.unit.write(system, Op.ROOT_CHANGE, Context.CLUSTERED, *tree.locate(cell.key),
+                                bytes(48), None)
 
     def record(self, journal: Journal, table: Table, dropped: bool = False,
                altered: bool = True) -> None:
         """Logs how the table's catalog rows differ from what was last recorded."""
-        before, after = table.catalog_rows, {} if dropped else dict(_table_rows(table))
+        before, after = table.catalog_rows, {} if dropped else dict(catalog_rows(table))
         old_ids, new_ids = ({key[0] for kind, key in rows if kind == ROWSETS}
                             for rows in (before, after))
         for partition_id in sorted(new_ids - old_ids):

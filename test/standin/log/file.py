@@ -88,18 +88,18 @@ class LogFile:
         if self._file:
             os.pwrite(self._file.fileno(), data, offset)
 
-    def _header_page(self) -> bytearray:
+    def header_page(self, file_id: int, pages: int) -> bytearray:
         fields = [b""] * self.settings.release.header_fields
         fields[0], fields[27] = self._binding, to_utf16(self.logical_name)
-        fields[2], fields[3] = struct.pack("<H", 2), bytes(2)
-        fields[4], fields[15] = struct.pack("<I", self.size // PAGE), struct.pack("<I", SECTOR)
+        fields[2], fields[3] = struct.pack("<H", file_id), bytes(2)
+        fields[4], fields[15] = struct.pack("<I", pages), struct.pack("<I", SECTOR)
         count = len(fields)
         row = struct.pack("<HHIH", 0x30, 8, 2, count) + bytes((count + 7) // 8)
         ends = accumulate(map(len, fields), initial=len(row) + 2 + 2 * count)
         row += struct.pack(f"<{count + 1}H", count, *list(ends)[1:]) + b"".join(fields)
         page = bytearray(PAGE)
         struct.pack_into("<BBxxH16xHIHHIH", page, 0, 1, 15, 0x208, 1, 99, PAGE - 98 - len(row),
-                         96 + len(row), 0, 2)
+                         96 + len(row), 0, file_id)
         page[96:96 + len(row)] = row
         struct.pack_into("<H", page, PAGE - 2, 96)
         struct.pack_into("<I", page, 60, checksum(page))
@@ -113,7 +113,7 @@ class LogFile:
         for vlf in added:
             self._write(vlf.offset, vlf.header())
         self.vlfs += added
-        self._write(0, self._header_page())
+        self._write(0, self.header_page(2, self.size // PAGE))
 
     def _start_vlf(self, sequence: int) -> None:
         if self.vlfs and self.settings.log_truncation == "auto":

@@ -3,6 +3,7 @@ import inspect
 from dataclasses import replace
 from typing import Any, Callable, Optional, Sequence
 
+from ..engine.data_file import DataFile
 from ..engine.instance import Fault
 from ..engine.session import Session
 from ..errors import SqlError
@@ -87,6 +88,11 @@ def _truncate_log(session: Session, overwrite: int = 0) -> None:
         log.truncate()
 
 
+def _write_data_file(session: Session, path: str) -> None:
+    session.database.checkpoint(session.instance.oldest_snapshot())
+    DataFile(session.database).write(path)
+
+
 def _disconnect(session: Session, login: Optional[str] = None) -> None:
     for other in list(session.instance.sessions.values()):
         if other is not session and (login or other.login.name).lower() == other.login.name.lower():
@@ -100,7 +106,8 @@ CONTROLS: dict[str, Callable[..., None]] = {
     "configure": _configure, "fault": _fault, "faults": _faults, "counters": _counters,
     "clear_faults": lambda session: session.instance.faults.clear(),
     "reset_counters": lambda session: session.instance.counters.clear(),
-    "truncate_log": _truncate_log, "disconnect": _disconnect}
+    "truncate_log": _truncate_log, "write_data_file": _write_data_file,
+    "disconnect": _disconnect}
 
 
 def call(session: Session, name: Name, arguments: Sequence[tuple[Optional[str], Any]]) -> None:

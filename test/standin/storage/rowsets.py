@@ -72,7 +72,7 @@ class Rowset:
         self.indexes: dict[int, Partition] = {}
         self.heap = Heap(base.unit(IN_ROW)) if base.index_id == 0 else None
         self.count = 0
-        self._lob_stores: dict[int, LobStore] = {}
+        self.lob_stores: dict[int, LobStore] = {}
         self.set_layout(layout)
 
     def set_layout(self, layout: Layout) -> None:
@@ -116,9 +116,9 @@ class Rowset:
 
     def _lob_store(self, column: Physical) -> LobStore:
         kind = LOB_DATA if column.type.length == MAX else ROW_OVERFLOW
-        if kind not in self._lob_stores:
-            self._lob_stores[kind] = LobStore(self.base.unit(kind))
-        return self._lob_stores[kind]
+        if kind not in self.lob_stores:
+            self.lob_stores[kind] = LobStore(self.base.unit(kind))
+        return self.lob_stores[kind]
 
     def _to_push_off(self, parts: list[bytes], overhead: int) -> list[int]:
         """Which variable columns must leave the row."""
