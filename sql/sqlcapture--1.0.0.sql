@@ -32,7 +32,10 @@ CREATE TABLE sqlcapture.pipeline (
 	target_schema text,
 	names text NOT NULL,
 	start_at text NOT NULL,
-	history boolean NOT NULL
+	history boolean NOT NULL,
+	on_ddl text NOT NULL DEFAULT 'follow' CHECK (on_ddl IN ('follow', 'quarantine')),
+	on_new_table text NOT NULL DEFAULT 'add' CHECK (on_new_table IN ('add', 'ignore')),
+	on_problem text NOT NULL DEFAULT 'heal' CHECK (on_problem IN ('heal', 'quarantine'))
 );
 
 -- Not dumped, so that a restored pipeline is stopped.
@@ -60,7 +63,8 @@ CREATE TABLE sqlcapture.source_table (
 	source_schema text NOT NULL,
 	source_table text NOT NULL,
 	state text NOT NULL DEFAULT 'loading'
-		CHECK (state IN ('loading', 'current', 'partial', 'quarantined', 'refused')),
+		CHECK (state IN ('loading', 'current', 'partial', 'quarantined', 'refused', 'dropped',
+			'removed')),
 	generation integer NOT NULL DEFAULT 1,
 	target regclass UNIQUE,
 	target_is_ours boolean NOT NULL DEFAULT false,
@@ -151,6 +155,18 @@ CREATE TABLE sqlcapture.problem (
 	fix text NOT NULL,
 	since timestamptz NOT NULL DEFAULT pg_catalog.now(),
 	PRIMARY KEY (pipeline_id, table_id)
+);
+
+CREATE TABLE sqlcapture.event (
+	id bigserial,
+	pipeline_id integer,
+	at timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
+	role text NOT NULL,
+	source_schema text,
+	source_table text,
+	kind text NOT NULL,
+	detail text NOT NULL,
+	PRIMARY KEY (pipeline_id, id)
 );
 
 -- Side tables.  C code reads them by column position, and knows their indexes by name.
@@ -373,6 +389,11 @@ FROM sqlcapture.visible_pipeline AS p
 JOIN sqlcapture.worker_activity() AS w ON w.pipeline_id = p.id
 WHERE w.failing_since IS NOT NULL AND p.intent = 'started';
 
+CREATE VIEW sqlcapture.events WITH (security_barrier) AS
+SELECT p.name AS pipeline, e.id, e.at, e.kind, e.source_schema, e.source_table, e.detail, e.role
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.event AS e ON e.pipeline_id = p.id;
+
 -- The source's row count is an estimate, so only a finished load shows 100.
 CREATE VIEW sqlcapture.load_progress WITH (security_barrier) AS
 SELECT p.name AS pipeline, t.source_schema, t.source_table, d.rows_done, t.rows_estimated,
@@ -388,4 +409,4 @@ LEFT JOIN sqlcapture.worker_activity() AS w ON w.loading_table = t.id AND t.stat
 CROSS JOIN LATERAL (SELECT t.rows_loaded + coalesce(w.loading_rows, 0) AS rows_done) AS d;
 
 GRANT SELECT ON sqlcapture.status, sqlcapture.tables, sqlcapture.columns, sqlcapture.problems,
-	sqlcapture.load_progress TO PUBLIC;
+	sqlcapture.events, sqlcapture.load_progress TO PUBLIC;

@@ -15,7 +15,8 @@
 
 #define SELECT_PIPELINE \
 	"SELECT id, name, server, owner, mode, table_patterns, target_schema, names, " \
-	"start_at = 'oldest', history, intent FROM sqlcapture.pipeline " \
+	"start_at = 'oldest', history, on_ddl = 'follow', on_new_table = 'add', " \
+	"on_problem = 'heal', intent FROM sqlcapture.pipeline " \
 	"LEFT JOIN sqlcapture.pipeline_intent ON pipeline_id = id "
 
 static const char *const intent_names[] = {"stopped", "started", "paused", "halted"};
@@ -39,6 +40,9 @@ read_pipeline(StoreRows *rows)
 	pipeline->names = store_text(rows);
 	pipeline->from_oldest = store_bool(rows);
 	pipeline->history = store_bool(rows);
+	pipeline->follows_ddl = store_bool(rows);
+	pipeline->adds_new_tables = store_bool(rows);
+	pipeline->heals = store_bool(rows);
 	intent = store_text(rows);
 	for (size_t i = 0; intent != NULL && i < lengthof(intent_names); i++)
 	{
@@ -81,6 +85,7 @@ pipeline_delete(const Pipeline *pipeline)
 	position_delete(pipeline->id);
 	store_run("WITH intent AS (DELETE FROM sqlcapture.pipeline_intent WHERE pipeline_id = $1), "
 			  "problems AS (DELETE FROM sqlcapture.problem WHERE pipeline_id = $1), "
+			  "events AS (DELETE FROM sqlcapture.event WHERE pipeline_id = $1), "
 			  "tables AS (DELETE FROM sqlcapture.source_table WHERE pipeline_id = $1) "
 			  "DELETE FROM sqlcapture.pipeline WHERE id = $1",
 			  "i", pipeline->id);

@@ -32,6 +32,10 @@ typedef struct Pipeline
 	bool from_oldest;
 	bool history;
 	Intent intent;
+
+	bool follows_ddl;
+	bool adds_new_tables;
+	bool heals;
 } Pipeline;
 
 /* Commits with the rows that it describes. */

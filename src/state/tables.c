@@ -15,7 +15,7 @@
 TrackedTable *table_in_hand;
 
 static const char *const state_names[] = {"loading", "current", "partial", "quarantined",
-										  "refused"};
+										  "refused", "dropped", "removed"};
 
 char *
 table_label(const TableDef *def)
@@ -136,7 +136,7 @@ state_named(const char *name)
 {
 	TableState state = TABLE_LOADING;
 
-	while (state < TABLE_REFUSED && strcmp(name, state_names[state]) != 0)
+	while (state < TABLE_REMOVED && strcmp(name, state_names[state]) != 0)
 		state++;
 	return state;
 }

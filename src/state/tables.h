@@ -14,7 +14,9 @@ typedef enum TableState
 	TABLE_CURRENT,
 	TABLE_PARTIAL,
 	TABLE_QUARANTINED,
-	TABLE_REFUSED
+	TABLE_REFUSED,
+	TABLE_DROPPED, /* on the source; the target stays */
+	TABLE_REMOVED  /* by the user; remembered so that it does not join again by its pattern */
 } TableState;
 
 /* A value of births_missing: rows came that the log does not show, so the table stays partial. */
