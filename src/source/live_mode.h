@@ -8,8 +8,8 @@
 #ifndef SQLCAPTURE_LIVE_MODE_H
 #define SQLCAPTURE_LIVE_MODE_H
 
+#include "source/setup_script.h"
 #include "source/source.h"
-#include "tds/remote.h"
 
 /* Points in a feed are LSNs, or whatever else rises with each commit, in the form of one. */
 typedef struct ChangeFeed ChangeFeed;
@@ -39,9 +39,12 @@ typedef struct LiveMode
 	const char *name;
 	bool needs_layouts;
 
-	/* Readiness, once the login has succeeded.  The second may be NULL. */
+	/* Readiness, beyond what live_checks.h has for every mode.  The second may be NULL. */
 	void (*check)(LiveSource *source, List **findings);
 	void (*check_tables)(LiveSource *source, List *defs, List **findings);
+
+	/* Adds what is missing.  A table that the login cannot see yet has only its names. */
+	void (*setup)(LiveSource *source, List *defs, SetupScript *script);
 
 	/* Called now and then while the pipeline runs; raises what halts it. */
 	void (*check_posture)(const RemoteDatabase *database);

@@ -69,8 +69,13 @@ check(Source *base, const Pipeline *pipeline, List **findings)
 		finding_error(findings, "start-at", NULL, FAULT_SOURCE_UNSUPPORTED,
 					  "start_at \"oldest\" is for a server with no host",
 					  "Create the pipeline with start_at => 'load'.");
-	if (finding_try(findings, "connection", try_login, source))
-		source->mode->check(source, findings);
+	if (!finding_try(findings, "connection", try_login, source))
+		return;
+	live_check_connection(source, findings);
+	if (!live_check_version(source, findings))
+		return;
+	live_check_policies(source, findings);
+	source->mode->check(source, findings);
 }
 
 static void

@@ -10,7 +10,7 @@
 #include "capture/live_table.h"
 #include "common/report.h"
 #include "common/settings.h"
-#include "source/live_checks.h"
+#include "source/log_checks.h"
 #include "source/log_mode.h"
 #include "source/log_stream.h"
 
@@ -88,7 +88,15 @@ check(LiveSource *source, List **findings)
 {
 	List *of_log_end = NIL;
 
-	live_check_server(live_connection(source), source->base.options, findings);
+	if (live_database(source)->platform != PLATFORM_BOXED)
+	{
+		live_require(findings, "log-file", false, "no broker can reach this service's log",
+					 "Choose another mode.");
+		return;
+	}
+	log_check_records(source, findings);
+	log_check_one_file(source, findings);
+	log_check_no_tde(source, findings);
 	if (!finding_try(findings, "log-file", try_log, source))
 		return;
 
@@ -99,6 +107,30 @@ check(LiveSource *source, List **findings)
 				   psprintf("\"%s\" can be read", log_of(source)->file->bytes.name));
 	else
 		*findings = list_concat(*findings, of_log_end);
+}
+
+static void
+setup(LiveSource *source, List *defs, SetupScript *script)
+{
+	const RemoteDatabase *database = live_database(source);
+
+	if (database->platform != PLATFORM_BOXED)
+		raise_problem(FAULT_SOURCE_UNSUPPORTED, "no broker can reach this service's log");
+	log_setup_records(source, script);
+	log_setup_no_tde(source, script);
+	if (database->log_file_count > 1)
+		setup_note(script, "This mode reads one log file: remove the others.");
+	if (source->base.options->broker_host == NULL && source->base.options->log_file == NULL)
+		setup_note(script, "Run sqlcapture-broker on the server's host, and set the foreign "
+						   "server's options broker_host and broker_fingerprint.");
+}
+
+static void
+check_posture(const RemoteDatabase *database)
+{
+	log_check_no_tde_posture(database);
+	log_check_records_posture(database);
+	log_check_one_file_posture(database);
 }
 
 /*
@@ -206,7 +238,8 @@ const LiveMode log_mode = {
 	.name = "log",
 	.needs_layouts = true,
 	.check = check,
-	.check_posture = live_check_posture,
+	.setup = setup,
+	.check_posture = check_posture,
 	.choose_start = log_choose_start,
 	.open_feed = open_feed,
 };

@@ -9,30 +9,49 @@
 #include "source/live_source.h"
 #include "source/log_mode.h"
 
-static void
-check_mode(const char *mode)
+/* Best first.  A mode that this version lacks has only its name. */
+static const struct
 {
-	static const char *const planned[] = {"backup", "polling", "cdc", "change_tracking"};
+	const char *name;
+	const LiveMode *live;
+} modes[] = {
+	{"log", &log_mode},
 
-	if (strcmp(mode, "auto") == 0 || strcmp(mode, "log") == 0)
-		return;
-	for (size_t i = 0; i < lengthof(planned); i++)
+	{"backup", NULL},
+
+	{"polling", NULL},
+
+	{"cdc", NULL},
+
+	{"change_tracking", NULL},
+};
+
+static const LiveMode *
+find_mode(const char *name)
+{
+	if (strcmp(name, "auto") == 0)
+		return modes[0].live;
+	for (size_t i = 0; i < lengthof(modes); i++)
 	{
-		if (strcmp(mode, planned[i]) == 0)
+		if (strcmp(name, modes[i].name) != 0)
+			continue;
+		if (modes[i].live == NULL)
 			ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-							errmsg("mode \"%s\" is not supported by this version", mode),
+							errmsg("mode \"%s\" is not supported by this version", name),
 							errhint("Use mode \"log\".")));
+		return modes[i].live;
 	}
-	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("invalid mode \"%s\"", mode),
+	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("invalid mode \"%s\"", name),
 					errhint("Valid modes are \"auto\" and \"log\".")));
+	pg_unreachable();
 }
 
 Source *
 source_open(const ServerOptions *options, const char *mode)
 {
+	const LiveMode *live = find_mode(mode);
 	Source *source;
 
-	check_mode(mode);
 	if (options->backup_path != NULL)
 		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 						errmsg("this version does not read backups"),
@@ -42,7 +61,13 @@ source_open(const ServerOptions *options, const char *mode)
 						errmsg("server \"%s\" has neither a host nor a data_file", options->name),
 						errhint("Add one with ALTER SERVER ... OPTIONS (ADD ...).")));
 
-	source = options->host != NULL ? live_source_create(&log_mode) : file_source_create();
+	if (options->host == NULL && live != &log_mode)
+		ereport(ERROR, (errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
+						errmsg("mode \"%s\" needs a running server, and server \"%s\" has no host",
+							   mode, options->name),
+						errhint("Use mode \"auto\", or add the server option host.")));
+
+	source = options->host != NULL ? live_source_create(live) : file_source_create();
 	source->options = options;
 	source->context = CurrentMemoryContext;
 	return source;

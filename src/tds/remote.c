@@ -12,6 +12,7 @@
 /* SERVERPROPERTY('EngineEdition'): Express, and the edition that Azure SQL Edge reports. */
 #define LAST_BOXED_ENGINE 4
 #define ENGINE_EDGE 9
+#define ENGINE_MANAGED_INSTANCE 8
 
 /* An LSN as a number is the three parts in decimal, of 10, 10 and 5 digits. */
 #define BLOCK_DIGITS 10
@@ -53,6 +54,11 @@ read_server(TdsConnection *connection, RemoteDatabase *database)
 	database->version = required_text(result, SERVER_VERSION);
 	database->edition = required_text(result, SERVER_EDITION);
 	database->hosted = engine > LAST_BOXED_ENGINE && engine != ENGINE_EDGE;
+	if (database->hosted)
+		database->platform =
+			engine == ENGINE_MANAGED_INSTANCE ? PLATFORM_AZURE_INSTANCE : PLATFORM_AZURE_DATABASE;
+	else if (!tds_is_null(result, SERVER_RDS_DATABASE))
+		database->platform = PLATFORM_AMAZON_RDS;
 	database->login = required_text(result, SERVER_LOGIN);
 	database->user = required_text(result, SERVER_USER);
 	database->sees_definitions = tds_integer(result, SERVER_SEES_DEFINITIONS) != 0;
@@ -109,6 +115,17 @@ query_text(TdsConnection *connection, const char *statement)
 
 	finish(result);
 	return text;
+}
+
+bool
+remote_holds(TdsConnection *connection, const char *permission, const char *class,
+			 const char *securable)
+{
+	Result result = first_row(connection, statement_holds(permission, class, securable), 1);
+	bool holds = tds_integer(result, 0) != 0;
+
+	finish(result);
+	return holds;
 }
 
 Lsn

@@ -18,6 +18,15 @@
 #define SQL_SERVER_2016 13
 #define SQL_SERVER_2019 15
 #define SQL_SERVER_2022 16
+#define SQL_SERVER_2025 17
+
+typedef enum Platform
+{
+	PLATFORM_BOXED, /* on a host that its owner runs */
+	PLATFORM_AMAZON_RDS,
+	PLATFORM_AZURE_INSTANCE, /* Azure SQL Managed Instance */
+	PLATFORM_AZURE_DATABASE	 /* Azure SQL Database, and the services like it */
+} Platform;
 
 typedef struct RemoteDatabase
 {
@@ -25,7 +34,8 @@ typedef struct RemoteDatabase
 	int major_version;
 	int build;
 	char *edition;
-	bool hosted; /* an Azure service, whose files nobody can reach */
+	Platform platform;
+	bool hosted; /* an Azure service, whose version number says nothing */
 
 	char *name;
 	char *login;
@@ -47,6 +57,11 @@ typedef struct RemoteDatabase
 
 /* Needs no grant. */
 extern void remote_database(TdsConnection *connection, RemoteDatabase *database);
+
+/* Whether the login holds a permission.  The securable is quoted; with no class, it is the server.
+ */
+extern bool remote_holds(TdsConnection *connection, const char *permission, const char *class,
+						 const char *securable);
 
 /* The last record of the log, which may not be on disk yet. */
 extern Lsn remote_log_end(TdsConnection *connection);

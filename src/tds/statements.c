@@ -39,7 +39,15 @@ const char statement_server[] =
 	"SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128)), "
 	"CAST(SERVERPROPERTY('Edition') AS nvarchar(128)), "
 	"CAST(SERVERPROPERTY('EngineEdition') AS int), "
-	"SUSER_SNAME(), USER_NAME(), " MAY_IN_DATABASE("VIEW DEFINITION");
+	"SUSER_SNAME(), USER_NAME(), " MAY_IN_DATABASE("VIEW DEFINITION") ", DB_ID(N'rdsadmin')";
+
+char *
+statement_holds(const char *permission, const char *class, const char *securable)
+{
+	return psprintf("SELECT HAS_PERMS_BY_NAME(%s, %s, %s)",
+		class != NULL ? tsql_string(securable) : "NULL",
+		class != NULL ? tsql_string(class) : "NULL", tsql_string(permission));
+}
 
 char *
 statement_database(int major_version)

@@ -23,6 +23,7 @@ enum
 	SERVER_LOGIN,
 	SERVER_USER,
 	SERVER_SEES_DEFINITIONS,
+	SERVER_RDS_DATABASE,
 	SERVER_COLUMNS
 };
 extern const char statement_server[];
@@ -51,6 +52,7 @@ enum
 extern const char statement_log_files[];
 
 /* One value each. */
+extern char *statement_holds(const char *permission, const char *class, const char *securable);
 extern const char statement_log_end[];
 extern const char statement_oldest_transaction[];
 extern const char statement_probe_layouts[];
