@@ -35,7 +35,8 @@ CREATE TABLE sqlcapture.pipeline (
 	history boolean NOT NULL,
 	on_ddl text NOT NULL DEFAULT 'follow' CHECK (on_ddl IN ('follow', 'quarantine')),
 	on_new_table text NOT NULL DEFAULT 'add' CHECK (on_new_table IN ('add', 'ignore')),
-	on_problem text NOT NULL DEFAULT 'heal' CHECK (on_problem IN ('heal', 'quarantine'))
+	on_problem text NOT NULL DEFAULT 'heal' CHECK (on_problem IN ('heal', 'quarantine')),
+	local_writes text NOT NULL DEFAULT 'refuse' CHECK (local_writes IN ('refuse', 'allow'))
 );
 
 -- Not dumped, so that a restored pipeline is stopped.
@@ -272,8 +273,16 @@ RETURNS TABLE (requirement text, source_schema text, source_table text, ok boole
 CREATE FUNCTION sqlcapture.create_pipeline(
 	pipeline text, server text, mode text DEFAULT 'auto', tables text[] DEFAULT NULL,
 	target_schema text DEFAULT NULL, names text DEFAULT 'snake_case', start_at text DEFAULT 'load',
-	history boolean DEFAULT false)
+	history boolean DEFAULT false, on_ddl text DEFAULT 'follow', on_new_table text DEFAULT 'add',
+	on_problem text DEFAULT 'heal', local_writes text DEFAULT 'refuse')
 RETURNS void AS 'MODULE_PATHNAME', 'sqlcapture_create_pipeline' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.alter_pipeline(
+	pipeline text, on_ddl text DEFAULT NULL, on_new_table text DEFAULT NULL,
+	on_problem text DEFAULT NULL, local_writes text DEFAULT NULL)
+RETURNS void AS 'MODULE_PATHNAME', 'sqlcapture_alter_pipeline' LANGUAGE C;
+
+REVOKE ALL ON FUNCTION sqlcapture.alter_pipeline FROM PUBLIC;
 
 CREATE FUNCTION sqlcapture.start(pipeline text) RETURNS void
 	AS 'MODULE_PATHNAME', 'sqlcapture_start' LANGUAGE C;
@@ -351,7 +360,8 @@ SELECT p.name AS pipeline, p.mode,
 	coalesce(s.rows_ahead, 0) AS rows_ahead,
 	t.stale AS tables_stale,
 	s.read_lsn::sqlcapture.lsn, w.last_contact, coalesce(h.detail, w.error_detail) AS last_error,
-	w.worker_pid, coalesce(w.spilled_bytes, 0) AS spilled_bytes, p.server
+	w.worker_pid, coalesce(w.spilled_bytes, 0) AS spilled_bytes, p.server,
+	p.on_ddl, p.on_new_table, p.on_problem, p.local_writes
 FROM sqlcapture.visible_pipeline AS p
 LEFT JOIN sqlcapture.pipeline_position AS s ON s.pipeline_id = p.id
 LEFT JOIN sqlcapture.worker_activity() AS w ON w.pipeline_id = p.id

@@ -9,7 +9,7 @@
 
 #include "apply/target_plan.h"
 #include "control/arguments.h"
-#include "control/pattern.h"
+#include "apply/pattern.h"
 #include "state/store.h"
 
 char *
@@ -55,7 +55,21 @@ reject(const char *name, const char *value, const char *hint)
 					errhint("%s", hint)));
 }
 
-static List *
+void
+optional_choice(FunctionCallInfo fcinfo, int position, const char *name, const char *first,
+				const char *second, bool *is_first)
+{
+	const char *word;
+
+	if (PG_ARGISNULL(position))
+		return;
+	word = keyword(fcinfo, position, name);
+	*is_first = strcmp(word, first) == 0;
+	if (!*is_first && strcmp(word, second) != 0)
+		reject(name, word, psprintf("Valid values are \"%s\" and \"%s\".", first, second));
+}
+
+List *
 table_patterns(FunctionCallInfo fcinfo, int position)
 {
 	List *patterns;
@@ -86,6 +100,7 @@ pipeline_from_arguments(FunctionCallInfo fcinfo, int first)
 	pipeline->target_schema = optional_text(fcinfo, first + 3);
 	pipeline->names = keyword(fcinfo, first + 4, "names");
 	pipeline->from_oldest = strcmp(start_at, "oldest") == 0;
+	pipeline->follows_ddl = pipeline->adds_new_tables = pipeline->heals = true;
 
 	if (pipeline->target_schema != NULL &&
 		(pipeline->target_schema[0] == '\0' || strlen(pipeline->target_schema) >= NAMEDATALEN))
@@ -109,36 +124,4 @@ named_pipeline(FunctionCallInfo fcinfo)
 				(errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("pipeline \"%s\" does not exist", name),
 				 errhint("The view sqlcapture.status lists the pipelines.")));
 	return pipeline;
-}
-
-List *
-match_tables(List *defs, List *patterns, List **unmatched)
-{
-	bool *chosen = palloc0(list_length(defs) + 1);
-	List *matches = NIL;
-	ListCell *pattern_cell;
-	ListCell *cell;
-
-	foreach(pattern_cell, patterns)
-	{
-		TablePattern *pattern = pattern_parse(lfirst(pattern_cell));
-		bool matched = false;
-
-		foreach(cell, defs)
-		{
-			const TableDef *def = lfirst(cell);
-
-			CHECK_FOR_INTERRUPTS();
-			if (pattern_matches(pattern, def->schema, def->name))
-				matched = chosen[foreach_current_index(cell)] = true;
-		}
-		if (!matched)
-			*unmatched = lappend(*unmatched, lfirst(pattern_cell));
-	}
-	foreach(cell, defs)
-	{
-		if (patterns == NIL || chosen[foreach_current_index(cell)])
-			matches = lappend(matches, lfirst(cell));
-	}
-	return matches;
 }

@@ -22,7 +22,11 @@ extern Pipeline *pipeline_from_arguments(FunctionCallInfo fcinfo, int first);
 /* The pipeline that the first argument names. */
 extern Pipeline *named_pipeline(FunctionCallInfo fcinfo);
 
-/* The TableDefs that the patterns match; all of them for NIL.  Adds to *unmatched. */
-extern List *match_tables(List *defs, List *patterns, List **unmatched);
+/* Sets *is_first by which of two words the argument is, unless it is null. */
+extern void optional_choice(FunctionCallInfo fcinfo, int position, const char *name,
+							const char *first, const char *second, bool *is_first);
+
+/* NIL if the argument is null. */
+extern List *table_patterns(FunctionCallInfo fcinfo, int position);
 
 #endif

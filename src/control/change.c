@@ -10,14 +10,20 @@
 #include <signal.h>
 
 #include "access/xact.h"
+#include "catalog/pg_proc.h"
+#include "funcapi.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/syscache.h"
 
 #include "common/process.h"
 #include "control/arguments.h"
 #include "control/change.h"
+#include "state/events.h"
 #include "state/shared.h"
 
 #define LOCK_POLL_MS 10
@@ -70,6 +76,34 @@ interrupt_workers(int32 pipeline_id)
 	shared_unlock();
 }
 
+void
+record_call(FunctionCallInfo fcinfo, const Pipeline *pipeline)
+{
+	HeapTuple function = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(fcinfo->flinfo->fn_oid));
+	StringInfoData call;
+	Oid *types;
+	char **names;
+	char *modes;
+
+	(void) get_func_arg_info(function, &types, &names, &modes);
+	initStringInfo(&call);
+	appendStringInfo(&call, "%s(%s", NameStr(((Form_pg_proc) GETSTRUCT(function))->proname),
+					 quote_literal_cstr(pipeline->name));
+	for (int i = 1; i < PG_NARGS(); i++)
+	{
+		Oid output;
+		bool is_varlena;
+
+		if (PG_ARGISNULL(i))
+			continue;
+		getTypeOutputInfo(types[i], &output, &is_varlena);
+		appendStringInfo(&call, ", %s => %s", names[i],
+						 quote_literal_cstr(OidOutputFunctionCall(output, PG_GETARG_DATUM(i))));
+	}
+	appendStringInfoChar(&call, ')');
+	event_record(pipeline->id, NULL, "control", call.data);
+}
+
 Pipeline *
 begin_change(FunctionCallInfo fcinfo, const char *function)
 {
@@ -97,7 +131,9 @@ begin_change(FunctionCallInfo fcinfo, const char *function)
 	previous = MemoryContextSwitchTo(TopTransactionContext);
 	changed = list_append_unique_int(changed, pipeline->id);
 	MemoryContextSwitchTo(previous);
-	return named_pipeline(fcinfo);
+	pipeline = named_pipeline(fcinfo);
+	record_call(fcinfo, pipeline);
+	return pipeline;
 }
 
 void

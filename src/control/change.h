@@ -9,7 +9,13 @@
 
 #include "state/pipeline.h"
 
-/* Checks that the caller may change the named pipeline, and keeps its workers out until commit. */
+/* Records the call, with its arguments, as an event. */
+extern void record_call(FunctionCallInfo fcinfo, const Pipeline *pipeline);
+
+/*
+ * Checks that the caller may change the named pipeline, keeps its workers out until commit, and
+ * records the call.
+ */
 extern Pipeline *begin_change(FunctionCallInfo fcinfo, const char *function);
 
 /* Makes sure that a worker can be started at commit. */

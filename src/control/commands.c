@@ -7,11 +7,13 @@
 #include "miscadmin.h"
 #include "tcop/utility.h"
 
+#include "apply/pattern.h"
 #include "apply/target_ddl.h"
 #include "common/identity.h"
 #include "common/report.h"
 #include "control/arguments.h"
 #include "control/change.h"
+#include "control/policies.h"
 #include "control/readiness.h"
 
 PG_FUNCTION_INFO_V1(sqlcapture_create_pipeline);
@@ -49,6 +51,7 @@ sqlcapture_create_pipeline(PG_FUNCTION_ARGS)
 	PreventCommandDuringRecovery("create_pipeline()");
 	pipeline->name = required_text(fcinfo, 0, "pipeline");
 	check_new_name(pipeline->name);
+	policies_from_arguments(fcinfo, 8, pipeline);
 	if (!PG_ARGISNULL(7) && PG_GETARG_BOOL(7))
 		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 						errmsg("this version does not keep history"),
@@ -65,6 +68,7 @@ sqlcapture_create_pipeline(PG_FUNCTION_ARGS)
 
 	pipeline->mode = source->mode;
 	pipeline_insert(pipeline);
+	record_call(fcinfo, pipeline);
 	foreach(cell, defs)
 		table_add(pipeline->id, lfirst(cell));
 	PG_RETURN_VOID();

@@ -13,6 +13,7 @@
 #include "utils/rel.h"
 
 #include "apply/leaf.h"
+#include "apply/pattern.h"
 #include "apply/target_check.h"
 #include "apply/types.h"
 #include "common/report.h"

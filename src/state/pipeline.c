@@ -16,7 +16,7 @@
 #define SELECT_PIPELINE \
 	"SELECT id, name, server, owner, mode, table_patterns, target_schema, names, " \
 	"start_at = 'oldest', history, on_ddl = 'follow', on_new_table = 'add', " \
-	"on_problem = 'heal', intent FROM sqlcapture.pipeline " \
+	"on_problem = 'heal', local_writes = 'allow', intent FROM sqlcapture.pipeline " \
 	"LEFT JOIN sqlcapture.pipeline_intent ON pipeline_id = id "
 
 static const char *const intent_names[] = {"stopped", "started", "paused", "halted"};
@@ -43,6 +43,7 @@ read_pipeline(StoreRows *rows)
 	pipeline->follows_ddl = store_bool(rows);
 	pipeline->adds_new_tables = store_bool(rows);
 	pipeline->heals = store_bool(rows);
+	pipeline->allows_local_writes = store_bool(rows);
 	intent = store_text(rows);
 	for (size_t i = 0; intent != NULL && i < lengthof(intent_names); i++)
 	{
@@ -77,6 +78,17 @@ pipeline_insert(Pipeline *pipeline)
 
 	(void) store_next(rows);
 	pipeline->id = store_int(rows);
+	pipeline_save_policies(pipeline);
+}
+
+void
+pipeline_save_policies(const Pipeline *pipeline)
+{
+	store_run("UPDATE sqlcapture.pipeline SET on_ddl = $2, on_new_table = $3, on_problem = $4, "
+			  "local_writes = $5 WHERE id = $1",
+			  "itttt", pipeline->id, pipeline->follows_ddl ? "follow" : "quarantine",
+			  pipeline->adds_new_tables ? "add" : "ignore", pipeline->heals ? "heal" : "quarantine",
+			  pipeline->allows_local_writes ? "allow" : "refuse");
 }
 
 void

@@ -36,6 +36,7 @@ typedef struct Pipeline
 	bool follows_ddl;
 	bool adds_new_tables;
 	bool heals;
+	bool allows_local_writes;
 } Pipeline;
 
 /* Commits with the rows that it describes. */
@@ -56,6 +57,7 @@ extern Pipeline *pipeline_by_id(int32 id);
 extern Pipeline *pipeline_by_name(const char *name);
 
 extern void pipeline_insert(Pipeline *pipeline);
+extern void pipeline_save_policies(const Pipeline *pipeline);
 extern void pipeline_delete(const Pipeline *pipeline);
 extern void pipeline_set_intent(Pipeline *pipeline, Intent intent);
 extern List *pipelines_started(void); /* of ids */

@@ -25,7 +25,7 @@ def test_reference_has_every_public_view_and_column(database):
     columns = database.query("""
         SELECT table_name, column_name FROM information_schema.columns
         WHERE table_schema = 'sqlcapture'
-          AND has_table_privilege('public', 'sqlcapture.' || table_name, 'SELECT')""")
+          AND has_table_privilege('public', table_schema || '.' || table_name, 'SELECT')""")
     names = {name for column in columns for name in column}
     assert "status" in names
     assert {name for name in names if f"`{name}`" not in page("docs/reference.md")} == set()

@@ -54,6 +54,9 @@ class Pipeline:
     def reload(self, *source_table):
         return self._control("reload", *source_table)
 
+    def alter(self, **policies):
+        return self._control("alter_pipeline", **policies)
+
     def drop(self):
         return self._control("drop_pipeline")
 
@@ -95,6 +98,10 @@ class Pipeline:
     def problems(self):
         return self._view("problems")
 
+    def events(self, kind):
+        return [each for each in sorted(self._view("events"), key=lambda event: event.id)
+                if each.kind == kind]
+
     def table_states(self):
         return {table.source_table: table.state for table in self.tables()}
 
@@ -124,10 +131,10 @@ class Pipeline:
             assert state == "current", f"{table['name']} is {state}: {self.problems()}"
             rows.assert_same_rows(table, self.rows(table), rows.expected_rows(table))
 
-    def _control(self, function, *arguments):
-        placeholders = ", %s" * len(arguments)
+    def _control(self, function, *arguments, **named):
+        placeholders = ", %s" * len(arguments) + "".join(f", {name} => %s" for name in named)
         self.database.execute(f"SELECT sqlcapture.{function}(%s{placeholders})",
-                              self.name, *arguments)
+                              self.name, *arguments, *named.values())
         return self
 
     def _view(self, view):

@@ -10,9 +10,11 @@
 
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 
 #include "apply/names.h"
-#include "control/pattern.h"
+#include "apply/pattern.h"
+#include "format/table.h"
 
 /* In a parsed name, the wildcard: a byte that UTF-8 never uses. */
 #define ANY_RUN "\xff"
@@ -142,4 +144,36 @@ pattern_matches(const TablePattern *pattern, const char *schema, const char *tab
 {
 	return name_matches(pattern->schema, comparable(schema)) &&
 		   name_matches(pattern->table, comparable(table));
+}
+
+List *
+match_tables(List *defs, List *patterns, List **unmatched)
+{
+	bool *chosen = palloc0(list_length(defs) + 1);
+	List *matches = NIL;
+	ListCell *pattern_cell;
+	ListCell *cell;
+
+	foreach(pattern_cell, patterns)
+	{
+		TablePattern *pattern = pattern_parse(lfirst(pattern_cell));
+		bool matched = false;
+
+		foreach(cell, defs)
+		{
+			const TableDef *def = lfirst(cell);
+
+			CHECK_FOR_INTERRUPTS();
+			if (pattern_matches(pattern, def->schema, def->name))
+				matched = chosen[foreach_current_index(cell)] = true;
+		}
+		if (!matched)
+			*unmatched = lappend(*unmatched, lfirst(pattern_cell));
+	}
+	foreach(cell, defs)
+	{
+		if (patterns == NIL || chosen[foreach_current_index(cell)])
+			matches = lappend(matches, lfirst(cell));
+	}
+	return matches;
 }

@@ -5,6 +5,8 @@
 #ifndef SQLCAPTURE_PATTERN_H
 #define SQLCAPTURE_PATTERN_H
 
+#include "nodes/pg_list.h"
+
 typedef struct TablePattern TablePattern;
 
 /* Raises invalid_parameter_value if the text is not a pattern. */
@@ -12,5 +14,8 @@ extern TablePattern *pattern_parse(const char *text);
 
 /* The names are in the database's encoding.  Case is ignored. */
 extern bool pattern_matches(const TablePattern *pattern, const char *schema, const char *table);
+
+/* The TableDefs that the patterns match; all of them for NIL.  Adds to *unmatched. */
+extern List *match_tables(List *defs, List *patterns, List **unmatched);
 
 #endif

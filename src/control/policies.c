@@ -1,0 +1,31 @@
+/*
+ * policies.c
+ *		What a pipeline does by itself, and what it lets others do: alter_pipeline.
+ */
+#include "postgres.h"
+
+#include "control/arguments.h"
+#include "control/change.h"
+#include "control/policies.h"
+
+PG_FUNCTION_INFO_V1(sqlcapture_alter_pipeline);
+
+void
+policies_from_arguments(FunctionCallInfo fcinfo, int first, Pipeline *pipeline)
+{
+	optional_choice(fcinfo, first, "on_ddl", "follow", "quarantine", &pipeline->follows_ddl);
+	optional_choice(fcinfo, first + 1, "on_new_table", "add", "ignore", &pipeline->adds_new_tables);
+	optional_choice(fcinfo, first + 2, "on_problem", "heal", "quarantine", &pipeline->heals);
+	optional_choice(fcinfo, first + 3, "local_writes", "allow", "refuse",
+					&pipeline->allows_local_writes);
+}
+
+Datum
+sqlcapture_alter_pipeline(PG_FUNCTION_ARGS)
+{
+	Pipeline *pipeline = begin_change(fcinfo, "alter_pipeline()");
+
+	policies_from_arguments(fcinfo, 1, pipeline);
+	pipeline_save_policies(pipeline);
+	PG_RETURN_VOID();
+}
