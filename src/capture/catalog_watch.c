@@ -159,12 +159,17 @@ watch_units(const CatalogChange *change)
 		watch_page_pointers(change, table);
 }
 
+/* A rebuild deletes these rows too, but only a change of columns gives the partition a new one. */
 static void
 watch_stored_columns(const CatalogChange *change)
 {
-	if (change->row != NULL || update_touches(change->update, RSCOLS_COLUMN, RSCOLS_COLUMN + 7) ||
-		update_touches(change->update, RSCOLS_TYPE, RSCOLS_TYPE) ||
-		update_touches(change->update, RSCOLS_OFFSET, RSCOLS_SIZE - 1))
+	if (change->operation == LOP_DELETE_ROWS)
+		doubt_if_news(change, owner_of(change, change->id), FAULT_PHYSICAL_REMAP,
+					  "it was rebuilt, or got a new partition or clustered index");
+	else if (change->row != NULL ||
+			 update_touches(change->update, RSCOLS_COLUMN, RSCOLS_COLUMN + 7) ||
+			 update_touches(change->update, RSCOLS_TYPE, RSCOLS_TYPE) ||
+			 update_touches(change->update, RSCOLS_OFFSET, RSCOLS_SIZE - 1))
 		doubt_if_news(change, owner_of(change, change->id), FAULT_SCHEMA_CHANGE,
 					  "a column was added, dropped or given another type");
 }
