@@ -53,11 +53,12 @@ class LobStore:
                           splice=Splice(start, len(old), start, len(image)))
 
     def write(self, journal: Journal, data: bytes, legacy: bool, old: Optional[Blob],
-              locks: bytes) -> Blob:
+              locks: bytes, table_locked: bool) -> Blob:
         """Stores a value, in place of `old`. A legacy value keeps its root, and so its pointer."""
-        if old and old.leaves and old.length == len(data):
-            return self._overwrite(journal, old, data, locks)
         root = old.root if old else None
+        with_root = locks + root_lock(row_id(*root)) if root and not table_locked else locks
+        if old and old.leaves and old.length == len(data):
+            return self._overwrite(journal, old, data, with_root)
         if old:
             self.free(journal, old._replace(root=None), locks)
         blob_id = old.id if old and root else next(self.pages.unit.space.serials) << 16 & 0xFFFFFFFF
@@ -76,7 +77,7 @@ class LobStore:
             body = (struct.pack("<H4x", len(data)) + data if small else
                     struct.pack("<HHH4x", ROOT_LINKS, len(links), level) + _pack_links(links, "<I"))
             root = self._write_root(journal, blob_id, SMALL_ROOT if small else LARGE_ROOT, body,
-                                    root, locks)
+                                    root, with_root)
             pointer = struct.pack("<Q", blob_id) + row_id(*root)
         else:
             pointer = struct.pack("<HHHI2x", 2 if self.pages.unit.kind == ROW_OVERFLOW else 4,
@@ -93,13 +94,10 @@ class LobStore:
         body += garbage(ROOT_BYTES - len(body))
         if root is None:
             return self._add(journal, blob_id, kind, body, locks)
-        self._rewrite(journal, root, _fragment(blob_id, kind, body), HEADER - 2,
-                      locks + root_lock(row_id(*root)))
+        self._rewrite(journal, root, _fragment(blob_id, kind, body), HEADER - 2, locks)
         return root
 
     def _overwrite(self, journal: Journal, blob: Blob, data: bytes, locks: bytes) -> Blob:
-        if blob.root:
-            locks += root_lock(row_id(*blob.root))
         for index, place in enumerate(blob.leaves):
             image = _fragment(blob.id, DATA, data[index * FRAGMENT_BYTES:][:FRAGMENT_BYTES])
             if blob.root or image != place[0].slots[place[1]]:

@@ -143,7 +143,7 @@ class Rowset:
         return pushed
 
     def _variable_parts(self, journal: Journal, row: Row, values: Values,
-                        kept: dict[int, Blob]) -> list[bytes]:
+                        kept: dict[int, Blob], table_locked: bool) -> list[bytes]:
         """Writes the new off-row values, and frees the row's old ones but for `kept`."""
         parts = self.layout.variable_parts(values, {p: blob.pointer for p, blob in kept.items()})
         pushed = self._to_push_off(parts, 19 if self.space.versioning else 5)
@@ -155,7 +155,7 @@ class Rowset:
             old = replaced.get(column.position)
             if i in pushed and values[column.position] is not None:
                 blob = self._lob_store(column).write(journal, parts[i], i in self._legacy, old,
-                                                     locks)
+                                                     locks, table_locked)
                 row.blobs[column.position], parts[i] = blob, blob.pointer
             elif old:
                 self._lob_store(column).free(journal, old, locks)
@@ -178,8 +178,8 @@ class Rowset:
     def insert(self, journal: Journal, row: Row, values: Values, table_locked: bool,
                moved: Optional[dict[int, Blob]] = None) -> None:
         """`moved` are the off-row values of the row that this one replaces under another key."""
-        image = self.layout.image(values, self._variable_parts(journal, row, values, moved or {}),
-                                  self._tag(journal, row, updated=False))
+        parts = self._variable_parts(journal, row, values, moved or {}, table_locked)
+        image = self.layout.image(values, parts, self._tag(journal, row, updated=False))
         if self.heap:
             home: Place = self.heap.choose(journal, len(image))
             self.heap.insert(journal, home, image, self._locks(self.base, b"", table_locked))
@@ -206,7 +206,8 @@ class Rowset:
         changed = [c for c in self.layout.columns
                    if values[c.position] is not old_values[c.position]]
         old_pointers = {p: blob.pointer for p, blob in (row.blobs or {}).items()}
-        parts = self._variable_parts(journal, row, values, self._unchanged_blobs(row, values))
+        parts = self._variable_parts(journal, row, values, self._unchanged_blobs(row, values),
+                                     table_locked)
         row.values = values
         if changed and all(c.type.name in LEGACY_LOBS
                            and old_pointers.get(c.position) == parts[-c.offset - 1]

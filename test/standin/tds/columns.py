@@ -56,7 +56,9 @@ def _variant(variant: Variant) -> bytes:
     details = stored.variant_details(type, b"")
     if type.family == "string":
         details = type.collation.wire + details
-    data = bytes([type.system_id, len(details)]) + details + _encoder(type)(variant.value)
+    # The id of bit is that of its nullable form, which a variant may not have.
+    code = 0x32 if type.name == "bit" else type.system_id
+    data = bytes([code, len(details)]) + details + _encoder(type)(variant.value)
     return struct.pack("<I", len(data)) + data
 
 
