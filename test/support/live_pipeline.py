@@ -3,6 +3,7 @@
 from support.comparison import SourceTable
 from support.database import quote_name
 from support.pipeline import Pipeline
+from support.watching import Gate
 
 
 class LivePipeline(Pipeline):
@@ -16,6 +17,27 @@ class LivePipeline(Pipeline):
             self.database.execute(f"ALTER DATABASE {quote_name(self.database.name)}"
                                   f" SET sqlcapture.{name} = %s", str(value))
         return self
+
+    def start_held(self, table, condition):
+        """Starts, and returns a Gate once it holds the load of this table."""
+        self.database.execute("BEGIN")
+        gate = Gate(self.start(), table, condition)
+        self.database.execute("COMMIT")
+        return gate.wait_until_holding()
+
+    def wait_until_blocked(self):
+        """Returns once one of its queries waits for a lock on the source."""
+        self.wait_for(lambda: self.source.scalar(
+            "SELECT count(*) FROM sys.dm_exec_requests AS r JOIN sys.dm_exec_sessions AS s"
+            " ON s.session_id = r.session_id WHERE r.blocking_session_id > 0"
+            " AND s.login_name = @p1", self.source.login))
+
+    def lookups_for(self, statements):
+        """Runs T-SQL, compares, and returns how many rows were read again because of it."""
+        before = self.status().source_lookups
+        self.source.execute(statements)
+        self.assert_equal_to_source()
+        return self.status().source_lookups - before
 
     def target_of(self, table):
         target, = [each.target for each in self.tables() if each.source_table == table]
@@ -46,6 +68,21 @@ class LivePipeline(Pipeline):
         found = [each for each in self.tables() if not tables or each.source_table in tables]
         assert found and set(tables) <= {each.source_table for each in found}
         return sum(self._compare(each) for each in found)
+
+    def assert_foreign_tables_agree(self):
+        """A query through the foreign data wrapper gives the source's values too."""
+        self.database.execute("CREATE SCHEMA remote;"
+                              " IMPORT FOREIGN SCHEMA dbo FROM SERVER erp INTO remote")
+        for table in self.tables():
+            relation = self.database.one("SELECT ftrelid::regclass FROM pg_foreign_table WHERE"
+                                         " 'table_name=' || %s = ANY (ftoptions)",
+                                         table.source_table)
+            names = self.database.column("SELECT attname FROM pg_attribute WHERE attnum > 0"
+                                         " AND attrelid = %s::regclass ORDER BY attnum", relation)
+            source = SourceTable(self.source, table.source_schema, table.source_table)
+            source.assert_copied_to(self.database, relation, dict(
+                zip((column.name for column in source.columns), names, strict=True)))
+        self.database.execute("DROP SCHEMA remote CASCADE")
 
     def _compare(self, table):
         assert table.state == "current", f"{table.source_table} is {table.state}: {self.problems()}"
