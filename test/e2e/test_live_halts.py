@@ -1,0 +1,178 @@
+"""What a running server can do that the log cannot follow: each stops by name, and reloads."""
+
+import pytest
+
+from support.live import SourceDatabase
+from support.pipeline import problem_raised_by
+from support.tsql import numbers, repeated
+
+OTHER = "CREATE TABLE other (id int PRIMARY KEY) INSERT other VALUES (1) "
+ROWS = "INSERT t (id, n) VALUES (1, 1), (2, 2) "
+CLUSTERED = "CREATE TABLE t (id int PRIMARY KEY, n int, spare int) " + ROWS
+HEAP = "CREATE TABLE t (id int NOT NULL, n int) " + ROWS
+TEXT = f"CREATE TABLE t (id int PRIMARY KEY, n int, v text) {ROWS} UPDATE t SET v = "
+
+
+def assert_only_t_stops(pipeline, code):
+    """The table keeps its last right rows, the other flows on, and reload brings it back."""
+    source = pipeline.source
+    source.execute("INSERT other VALUES (2) INSERT t (id, n) VALUES (3, 3)")
+    assert pipeline.wait_for_quarantine("t").code == code
+    assert pipeline.select("t", "id, n") == [(1, 1), (2, 2)]
+    assert problem_raised_by(pipeline.wait_until_current).code == code
+    assert pipeline.assert_equal_to_source("other") == 2
+    status = pipeline.status()
+    assert (status.state, status.tables_stale) == ("streaming", 1)
+
+    pipeline.reload("dbo.t").assert_equal_to_source()
+    pipeline.lookups_for("UPDATE t SET n = 7 WHERE id = 1 DELETE t WHERE id = 2")
+    assert pipeline.problems() == []
+    assert {each.source_table: each.generation for each in pipeline.tables()}["other"] == 1
+
+
+def assert_halts(pipeline, code):
+    problem = pipeline.wait_for_halt()
+    assert problem.code == code
+    assert pipeline.status().last_error == problem.text
+    assert set(pipeline.table_states().values()) == {"stale"}
+    assert problem_raised_by(lambda: pipeline.wait_until_current(allow_stale=True)).code == code
+
+
+def assert_reloads(pipeline):
+    pipeline.reload().assert_equal_to_source()
+    pipeline.lookups_for("INSERT other VALUES (100)")
+    assert pipeline.problems() == [] and pipeline.status().state == "streaming"
+
+
+@pytest.mark.parametrize("table, statement, code", [
+    (HEAP, f"INSERT t WITH (TABLOCK) SELECT 10 + n, n FROM {numbers(2000)}", "bulk-page-image"),
+    (CLUSTERED, "ALTER INDEX ALL ON t REBUILD", "physical-remap"),
+    (HEAP, "ALTER TABLE t REBUILD", "physical-remap"),
+    (HEAP, "CREATE CLUSTERED INDEX c ON t (id)", "physical-remap"),
+    (CLUSTERED, "ALTER TABLE t ADD tier int NOT NULL DEFAULT 4", "schema-change"),
+    (CLUSTERED, "ALTER TABLE t DROP COLUMN spare", "schema-change"),
+    (CLUSTERED, "ALTER TABLE t ALTER COLUMN n bigint", "schema-change"),
+    (CLUSTERED, "DROP TABLE t\nGO\n" + CLUSTERED, "schema-change"),
+], ids=["bulk insert", "index rebuild", "heap rebuild", "new clustered index", "added column",
+        "dropped column", "wider column", "dropped and created"])
+def test_fault_of_one_table(sqlserver, follow, table, statement, code):
+    pipeline = follow(table + OTHER)
+    sqlserver.execute(statement)
+    assert_only_t_stops(pipeline, code)
+
+
+@pytest.mark.parametrize("statement, code", [
+    ("ALTER INDEX ALL ON t REORGANIZE", "physical-remap"),
+    (f"UPDATE t WITH (TABLOCKX) SET v = {repeated('b', 20_000)} WHERE id = 1",
+     "lob-change-unattributed"),
+], ids=["reorganize", "text under a table lock"])
+def test_fault_that_a_real_server_may_not_log_so(sqlserver, follow, statement, code):
+    assert sqlserver.standin
+    pipeline = follow(f"{TEXT} {repeated('a', 20_000)} {OTHER}")
+    sqlserver.execute(statement)
+    assert_only_t_stops(pipeline, code)
+
+
+def test_truncate_of_only_some_partitions(database, sqlserver, follow):
+    """The stand-in has no partitions, so the stored layout is given a second one by hand."""
+    pipeline = follow(CLUSTERED + OTHER).pause()
+    database.execute("""
+        INSERT INTO sqlcapture.source_partition
+        SELECT table_id, ordinal + 1, 1, clustered, 2, 0, 0, false, false
+        FROM sqlcapture.source_partition
+        WHERE table_id = (SELECT id FROM sqlcapture.source_table WHERE source_table = 't');
+        INSERT INTO sqlcapture.stored_column
+        SELECT (jsonb_populate_record(c, jsonb_build_object('partition_ordinal',
+                                                            partition_ordinal + 1))).*
+        FROM sqlcapture.stored_column AS c
+        WHERE table_id = (SELECT id FROM sqlcapture.source_table WHERE source_table = 't')""")
+    sqlserver.execute("TRUNCATE TABLE t")
+    assert_only_t_stops(pipeline.start(), "truncate")
+
+
+def test_what_moves_no_row_stops_nothing(follow):
+    pipeline = follow(CLUSTERED + OTHER, tables=["dbo.t"])
+    pipeline.lookups_for("""
+        CREATE INDEX by_n ON t (n)
+        ALTER INDEX by_n ON t REBUILD
+        UPDATE t SET n = 5
+        DROP INDEX by_n ON t
+        ALTER TABLE t ADD CONSTRAINT positive CHECK (n > 0)
+        BEGIN TRAN ALTER TABLE t ADD undone int ROLLBACK
+        ALTER TABLE other ADD n int
+        ALTER INDEX ALL ON other REBUILD
+        CHECKPOINT
+        INSERT t (id) VALUES (3)""")
+
+
+def test_retention_gap(cluster, sqlserver, follow):
+    standin = sqlserver.standin
+    pipeline = follow(CLUSTERED + OTHER).pause()
+    sqlserver.execute("DELETE t WHERE id = 1")
+    standin.truncate_log(sqlserver.name, overwrite=True)
+    assert_halts(pipeline.start(), "retention-gap")
+    cluster.restart()
+    assert_halts(pipeline, "retention-gap")
+    assert_reloads(pipeline)
+    assert pipeline.select("t", "id") == [(2,)]
+
+
+def test_log_that_is_reused_behind_the_pipeline_is_no_gap(private_sqlserver, follow):
+    source = private_sqlserver(vlf_kb=64)
+    pipeline = follow("CREATE TABLE t (id int IDENTITY PRIMARY KEY, s char(2000))", source)
+    for _ in range(12):
+        pipeline.lookups_for(f"DELETE t INSERT t SELECT 'x' FROM {numbers(20)}")
+        source.back_up("LOG")
+    count, latest, first = source.query(
+        "SELECT count(*), max(vlf_sequence_number), min(NULLIF(vlf_sequence_number, 0))"
+        " FROM sys.dm_db_log_info(DB_ID())")[0]
+    assert int(pipeline.status().applied_lsn[:8], 16) >= first and latest - first < count
+    assert pipeline.status().changes_applied == 23 * 20
+
+
+@pytest.mark.parametrize("change, undo", [
+    ("RECOVERY SIMPLE", "RECOVERY FULL"),
+    ("RECOVERY BULK_LOGGED", "RECOVERY FULL"),
+    ("DELAYED_DURABILITY = FORCED", "DELAYED_DURABILITY = DISABLED"),
+])
+def test_posture_changed(sqlserver, follow, change, undo):
+    pipeline = follow(CLUSTERED + OTHER)
+    sqlserver.execute(f"ALTER DATABASE CURRENT SET {change}")
+    assert problem_raised_by(pipeline.wait_until_current).code == "posture-changed"
+    assert_halts(pipeline, "posture-changed")
+    sqlserver.execute(f"DELETE t WHERE id = 1 ALTER DATABASE CURRENT SET {undo}")
+    sqlserver.back_up()
+    assert_reloads(pipeline)
+
+
+def test_encryption_enabled(private_sqlserver, follow):
+    source = private_sqlserver()
+    pipeline = follow(CLUSTERED + OTHER, source)
+    source.execute(f"""
+        USE master
+        CREATE MASTER KEY ENCRYPTION BY PASSWORD = 'Master-key-1'
+        CREATE CERTIFICATE tde WITH SUBJECT = 'TDE'
+        USE {source.name}
+        CREATE DATABASE ENCRYPTION KEY WITH ALGORITHM = AES_256 ENCRYPTION BY SERVER CERTIFICATE tde
+        ALTER DATABASE CURRENT SET ENCRYPTION ON
+        DELETE t WHERE id = 1""")
+    assert_halts(pipeline, "encryption-enabled")
+    source.execute("ALTER DATABASE CURRENT SET ENCRYPTION OFF")
+    source.standin.truncate_log(source.name, overwrite=True)
+    assert_reloads(pipeline)
+
+
+@pytest.mark.parametrize("rows", [1, 3000], ids=["shorter log", "longer log"])
+def test_source_diverged(database, sqlserver, follow, rows):
+    pipeline = follow(CLUSTERED + OTHER)
+    pipeline.lookups_for(f"INSERT t (id) SELECT 10 + n FROM {numbers(100)}")
+    pipeline.pause()
+    with SourceDatabase(sqlserver.server) as successor:
+        successor.execute(f"{CLUSTERED} {OTHER} INSERT t (id) SELECT -n FROM {numbers(rows)}")
+        database.execute("ALTER SERVER erp OPTIONS (SET database %s); ALTER USER MAPPING FOR"
+                         " CURRENT_USER SERVER erp OPTIONS (SET user %s, SET password %s)",
+                         successor.name, successor.login, successor.password)
+        pipeline.source = successor
+        assert_halts(pipeline.start(), "source-diverged")
+        assert_reloads(pipeline)
+        pipeline.pause()
