@@ -8,7 +8,8 @@ import sys
 import threading
 import time
 
-from .catalog import databases, dynamic, objects, storage     # noqa: F401 (they enter their views)
+from .catalog import databases, dynamic, objects, server, storage   # noqa: F401 (they enter views)
+from .capture import cdc_job
 from .engine.instance import Instance
 from .errors import SqlError
 from .settings import Settings
@@ -81,7 +82,8 @@ def main() -> None:
         listener.open()
     except (SqlError, OSError) as error:
         sys.exit(f"{parser.prog}: {error}")
-    threading.Thread(target=_keep_house, args=(instance,), daemon=True).start()
+    for task in (_keep_house, cdc_job.run_agent):
+        threading.Thread(target=task, args=(instance,), daemon=True).start()
     while (received := signal.sigwait(SIGNALS)) in (GO_OFFLINE, GO_ONLINE):
         listener.open() if received == GO_ONLINE else listener.close()
     os._exit(0)     # nothing needs saving, and freeing millions of rows takes long

@@ -25,7 +25,9 @@ RELEASES = {
 }
 CHOICES = {"version": tuple(RELEASES), "forwarded_physloc": ("home", "new"),
            "logins": ("accept", "refuse", "silent"), "tls": ("on", "off"),
-           "log_truncation": ("manual", "auto")}
+           "log_truncation": ("manual", "auto"), "agent": ("running", "stopped"),
+           "role": ("primary", "secondary"), "platform": ("boxed", "rds", "azure"),
+           "truncate_version": ("next", "same")}
 
 
 @dataclass
@@ -35,6 +37,13 @@ class Settings:
     logins: str = "accept"
     tls: str = "on"
     log_truncation: str = "manual"
+    agent: str = "running"
+    role: str = "primary"
+    platform: str = "boxed"
+    truncate_version: str = "next"
+    cdc_scan_ms: int = 50
+    cdc_idle_ms: int = 300_000
+    round_trip_ms: int = 0
     vlf_kb: int = 512
     lazy_flush_ms: int = 100
     commit_delay_ms: int = 0

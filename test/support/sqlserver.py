@@ -481,3 +481,25 @@ class StandIn:
 
     def reset_counters(self):
         self.control("reset_counters")
+
+    def hook(self, when, reading, sql, database="demo", login=None, skip=0, times=1):
+        """Runs `sql` as sa just before or after the next statement that names `reading`."""
+        self.control("hook", database, when=when, reading=reading, sql=sql, login=login, skip=skip,
+                     times=times)
+
+    def pending_hooks(self):
+        """How many runs of hooks are still to come or to end. Raises if one of them failed."""
+        rows = self.control("hooks")[0]
+        for _, error in rows:
+            if error:
+                raise RuntimeError(f"a hook failed: {error}")
+        return sum(pending for pending, _ in rows)
+
+    def clear_hooks(self):
+        self.control("clear_hooks")
+
+    def clean_up_cdc(self, database="demo"):
+        self.control("clean_up_cdc", database)
+
+    def clean_up_tracking(self, database="demo", version=None, table=None):
+        self.control("clean_up_tracking", database, version=version, table=table)

@@ -20,6 +20,8 @@ def _reuse_wait(database: Database) -> tuple[int, str]:
         return 0, "NOTHING"
     if log.oldest_needed[0] == log.start[0]:
         return 4, "ACTIVE_TRANSACTION"
+    if log.awaiting_capture and log.awaiting_capture[0] == log.start[0]:
+        return 6, "REPLICATION"
     return (2, "LOG_BACKUP") if database.backup_lsn else (1, "CHECKPOINT")
 
 
@@ -46,7 +48,7 @@ def _databases(session: Session, current: Database) -> Rows:
                "create_date": database.created, "collation_name": database.collation.name,
                "compatibility_level": session.settings.build[0] * 10,
                "is_read_committed_snapshot_on": database.is_on("READ_COMMITTED_SNAPSHOT"),
-               "is_encrypted": database.is_on("ENCRYPTION"), "is_cdc_enabled": database.cdc_enabled,
+               "is_encrypted": database.is_on("ENCRYPTION"), "is_cdc_enabled": bool(database.cdc),
                "log_reuse_wait": wait, "log_reuse_wait_desc": wait_name,
                "is_accelerated_database_recovery_on":
                    database.is_on("ACCELERATED_DATABASE_RECOVERY")}

@@ -1,6 +1,6 @@
 """Views of sessions, requests, transactions and principals."""
 from ..engine.database import Database
-from ..engine.security import User, user_of
+from ..engine.security import Role, User, user_of
 from ..engine.session import Session
 from ..log.file import lsn_number
 from .registry import Rows, needs, view
@@ -88,3 +88,6 @@ def _database_principals(session: Session, database: Database) -> Rows:
         if isinstance(user, User) and user.login and (
                 user is user_of(session.login, database) or session.holds("VIEW DEFINITION")):
             yield {"name": user.name, "principal_id": user.id, "sid": user.login.sid}
+        elif isinstance(user, Role):
+            yield {"name": user.name, "principal_id": user.id, "type": "R",
+                   "type_desc": "DATABASE_ROLE", "default_schema_name": None}

@@ -31,7 +31,8 @@ Row = dict[str, Any]
 
 def _object(item: SchemaObject, **more: Any) -> Row:
     row = {"name": item.name, "object_id": item.id, "schema_id": item.schema.id, "type": item.kind,
-           "create_date": item.created, "modify_date": item.modified, **more}
+           "create_date": item.created, "modify_date": item.modified,
+           "is_ms_shipped": item.is_shipped, **more}
     return {**row, "type_desc": KIND_NAMES[str(row["type"])]}
 
 

@@ -33,6 +33,8 @@ class View(NamedTuple):
 
 
 VIEWS: dict[str, View] = {}
+# Table functions with a syntax or parameters of their own, and what plans each.
+SYNTAX: dict[str, Callable[[Scope, n.FromItem], Plan]] = {}
 
 
 def _parse_column(text: str) -> ViewColumn:
@@ -113,13 +115,22 @@ def _series(scope: Scope, item: n.FromItem) -> Plan:
     return Plan([Field("value", operators.common_type(bounds), 0, False)], run)
 
 
+def view_named(session: Session, name: n.Name) -> Optional[str]:
+    """A key of VIEWS. The tables of msdb are there too, as dbo.<name>."""
+    key, schema = name[-1].lower(), name[-2].lower() if len(name) > 1 else ""
+    if schema != SYS.name:
+        database = name[-3] if len(name) > 2 else session.database.name
+        key = f"{schema or 'dbo'}.{key}" if database.lower() == "msdb" else ""
+    return key if key in VIEWS else None
+
+
 def bind(scope: Scope, item: n.FromItem) -> Optional[Plan]:
     """The plan of a FROM item, if it names something built in."""
     session, name = scope.session, item.name[-1].lower()
     year = session.settings.release.year
     if len(item.name) == 1 and name == "generate_series" and year >= 2022:
         return _series(scope, item)
-    found = VIEWS.get(name) if len(item.name) > 1 and item.name[-2].lower() == SYS.name else None
+    found = VIEWS.get(view_named(session, item.name) or "")
     if found is None or name.startswith("dm_db_log_") and session.settings.version == "2016 SP1":
         return None
     if found.parameters != (None if item.arguments is None else len(item.arguments)):

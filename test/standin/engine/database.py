@@ -8,9 +8,11 @@ from ..log.records import write_checkpoint
 from ..settings import Settings
 from ..storage.pages import Space
 from ..values.collation import Collation
+from .cdc import Capture
 from .schema import AliasType, Schema, SchemaObject, Table
 from .security import Principal
 from .system_tables import SystemTables
+from .tracking import Tracking
 
 DBO, SYS = Schema(1, "dbo"), Schema(4, "sys")
 OBJECT_ID_STEP = 16000057
@@ -45,7 +47,8 @@ class Database:
         self.users = {"public": Principal(0, "public")}
         self.keys: set[str] = set()                 # certificates, and "" for the master key
         self.encryption_key: Optional[str] = None   # its algorithm
-        self.cdc_enabled = False
+        self.cdc: Optional[Capture] = None
+        self.tracking = Tracking()
         self.backup_lsn: Optional[Lsn] = None       # None until a full backup starts the log chain
         self.backup_time: Optional[int] = None
         self.ddl_writers: set[Any] = set()          # transactions with uncommitted DDL

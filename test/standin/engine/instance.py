@@ -64,6 +64,19 @@ class Fault:
     error: int
 
 
+@dataclass
+class Hook:
+    when: str
+    reading: tuple[str, ...]
+    sql: str
+    database: Database
+    login: Optional[str]
+    skip: int
+    times: int
+    running: int = 0
+    error: Optional[str] = None
+
+
 class Instance:
     def __init__(self, directory: str, password: str, settings: Settings) -> None:
         self.directory, self.settings, self.latch = directory, settings, Latch()
@@ -73,6 +86,9 @@ class Instance:
         self.commit_stamp = 0
         self.transaction_ids, self.login_ids = itertools.count(1000), itertools.count(256)
         self.faults: list[Fault] = []
+        self.hooks: list[Hook] = []
+        self.configuration = {"max text repl size (B)": 65536, "show advanced options": 0}
+        self.configuration_in_use = dict(self.configuration)    # follows at RECONFIGURE
         # By login and table: statements, and rows read.
         self.counters: dict[tuple[str, str], list[int]] = collections.defaultdict(lambda: [0, 0])
         self.databases = {name: Database(id, name, SERVER_COLLATION, None, settings)

@@ -2,13 +2,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Optional
+from typing import TYPE_CHECKING, Any, Callable, Optional
 
 from ..errors import compile_error
 from ..sql.nodes import Query
 from ..sql.statements import Formula
 from ..storage.rowsets import Rowset
 from ..values.types import SqlType
+from .cdc import CaptureInstance
+from .tracking import TrackedTable
 
 if TYPE_CHECKING:
     from .database import Database
@@ -92,6 +94,7 @@ class SchemaObject:
     kind: str           # as sys.objects.type
     created: int
     modified: int
+    is_shipped: bool = field(default=False, kw_only=True)
 
     @property
     def full_name(self) -> str:
@@ -104,6 +107,12 @@ class Routine(SchemaObject):
     query: Query
     column_names: tuple[str, ...]
     columns: list[tuple[str, SqlType, bool]]    # of a view when it was made: name, type, nullable
+
+
+@dataclass(eq=False)
+class ShippedFunction(SchemaObject):
+    """A table function that the server made."""
+    bind: Callable[..., Any]    # from a scope and a FROM item to a plan
 
 
 @dataclass(eq=False)
@@ -121,12 +130,21 @@ class Table(SchemaObject):
     width: int = 1                  # of a row's values
     last_column_id: int = 0
     last_identity: Optional[int] = None
-    marked_for_cdc: bool = False
+    capture_instances: tuple[CaptureInstance, ...] = ()
+    tracking: Optional[TrackedTable] = None
     altered_at: float = 0           # the commit stamp of its last DDL
     data: Rowset = field(init=False, repr=False)
     catalog_rows: dict[Any, bytes] = field(default_factory=dict)
     locks: dict[Any, set[str]] = field(default_factory=dict)
     lock_queue: dict[Any, str] = field(default_factory=dict)
+
+    @property
+    def marked_for_cdc(self) -> bool:
+        return bool(self.capture_instances)
+
+    @property
+    def primary_key(self) -> Optional[Index]:
+        return next((index for index in self.indexes if index.constraint == "PK"), None)
 
     def find_column(self, name: str) -> Optional[Column]:
         return next((c for c in self.columns if c.name.lower() == name.lower()), None)

@@ -64,6 +64,10 @@ class User(Principal):
     login: Optional[Login] = None
 
 
+class Role(Principal):
+    """A database role other than the fixed ones."""
+
+
 def user_of(login: Login, database: Database) -> Optional[Principal]:
     return next((user for user in database.users.values()
                  if isinstance(user, User) and user.login is login), None)
@@ -90,10 +94,11 @@ def holds(login: Login, database: Database, permission: str, *within: Securable)
     verdicts = [login.permissions.get((name, SERVER)) for name in names]
     user = user_of(login, database)
     if user and permission not in SERVER_PERMISSIONS:
-        verdicts += [principal.permissions.get((name, securable))
-                     for principal in (user, database.users["public"])
+        roles = [database.users[role] for role in ("public", *user.roles) if role in database.users]
+        verdicts += [principal.permissions.get((name, securable)) for principal in (user, *roles)
                      for name in (*names, "CONTROL") for securable in (*within, DATABASE)]
-        verdicts += [True for role in user.roles if ROLES[role] & {permission, "CONTROL"}]
+        verdicts += [True for role in user.roles
+                     if {permission, "CONTROL"}.intersection(ROLES.get(role, ()))]
     return True in verdicts and False not in verdicts
 
 

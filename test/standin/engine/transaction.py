@@ -1,10 +1,11 @@
 """Transactions: their locks, snapshots, savepoints and ends."""
 from __future__ import annotations
 
+import itertools
 import struct
 import threading
 import time
-from typing import TYPE_CHECKING, Callable, Optional
+from typing import TYPE_CHECKING, Any, Callable, Optional
 
 from ..errors import Ends, SqlError
 from ..log.records import Context, Journal, Op, Undo, undo_to
@@ -36,6 +37,9 @@ class Transaction:
         self.savepoints: list[tuple[str, int]] = []
         self.journals: dict[Database, Journal] = {}
         self.altered: list[Table] = []
+        self.captured: dict[Database, list[Any]] = {}   # for CDC, once this commits
+        self.tracked: dict[Database, list[Any]] = {}    # for Change Tracking
+        self.command_ids = itertools.count(1)
         self.blockers: Optional[Blockers] = None
         self.wait_type = ""
         self.ended = threading.Event()
@@ -49,6 +53,12 @@ class Transaction:
                 database.log, self.name, self.undo, self.session.id, self.session.login.sid,
                 database.is_on("ACCELERATED_DATABASE_RECOVERY"))
         return self.journals[database]
+
+    def note(self, database: Database, lists: dict[Database, list[Any]], more: list[Any]) -> None:
+        """Adds to `captured` or `tracked`."""
+        entries = lists.setdefault(database, [])
+        self.journal(database).undoable(entries.__delitem__, slice(len(entries), None))
+        entries += more
 
     def _in_deadlock(self) -> bool:
         seen: set[Transaction] = set()
@@ -169,8 +179,10 @@ class Transaction:
 
     def commit(self) -> None:
         instance = self.session.instance
-        for journal in self.journals.values():
+        for database, journal in self.journals.items():
             journal.commit()
+            if database.cdc and self.captured.get(database):
+                database.cdc.committed(journal, self.captured[database])
         if self.undo and instance.settings.commit_delay_ms:
             with instance.latch.released():
                 time.sleep(instance.settings.commit_delay_ms / 1000)
@@ -182,6 +194,9 @@ class Transaction:
                 row.stamp = instance.commit_stamp
                 if oldest >= row.stamp:
                     row.older = None
+        for database, entries in self.tracked.items():
+            if entries:
+                database.tracking.committed(instance.commit_stamp, entries)
         for table in self.altered:
             table.altered_at = instance.commit_stamp
         self._release()

@@ -67,6 +67,7 @@ class LogFile:
         self.vlfs: list[Vlf] = []
         self.size, self.end, self.encrypted = PAGE, NO_LSN, False
         self.open_transactions: dict[int, Lsn] = {}     # id: its first record
+        self.awaiting_capture: Optional[Lsn] = None     # the first record that CDC still needs
         self.last_transaction = 0x400
         self._binding = uuid.uuid4().bytes
         self._records: list[bytes] = []
@@ -139,8 +140,8 @@ class LogFile:
                 + self._position - lsn[1] * SECTOR)
 
     def truncate(self) -> None:
-        """Frees the VLFs that no open transaction needs. They stay readable until reused."""
-        keep = self.oldest_needed[0]
+        """Frees the VLFs that no transaction or CDC needs. They stay readable until reused."""
+        keep = min(self.oldest_needed, self.awaiting_capture or self.end)[0]
         for vlf in self.vlfs:
             vlf.active = vlf.active and vlf.sequence >= keep
 

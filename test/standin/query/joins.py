@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any, Callable, Iterable, Iterator, Optional, Sequence
 
 from ..catalog import registry
-from ..engine.schema import Routine
+from ..engine.schema import Routine, ShippedFunction
 from ..errors import compile_error, unsupported
 from ..sql import nodes as n
 from ..values.types import sort_key
@@ -46,6 +46,10 @@ def _bind(scope: Scope, item: n.FromItem, is_target: bool) -> Level:
     found = session.find(item.name) if item.name else None
     if item.query:
         plan = _renamed(select.compile_query(around, item.query), item, item.column_names)
+    elif item.changes_of:
+        plan = _renamed(registry.SYNTAX["CHANGETABLE"](around, item), item, item.column_names)
+    elif isinstance(found, ShippedFunction):
+        plan = found.bind(around, item)
     elif isinstance(found, Routine):
         if found.kind != "V":
             raise unsupported("calling a user's function")

@@ -1,6 +1,7 @@
 """Reading a table's rows under an isolation level and table hints."""
 from typing import Any, Iterator, Optional
 
+from ..engine.database import Database
 from ..engine.schema import Table
 from ..engine.session import Session
 from ..errors import Ends, SqlError
@@ -13,6 +14,24 @@ HINTED_LEVELS = {"NOLOCK": "READ UNCOMMITTED", "READUNCOMMITTED": "READ UNCOMMIT
                  "REPEATABLEREAD": "REPEATABLE READ", "SERIALIZABLE": "SERIALIZABLE",
                  "HOLDLOCK": "SERIALIZABLE"}
 LOCKING_HINTS = {"READCOMMITTEDLOCK", "UPDLOCK", "XLOCK", "TABLOCK", "TABLOCKX"}
+
+
+def begin_access(session: Session, database: Database, versioned: bool) -> None:
+    """The first access to data settles a transaction's isolation, and takes its snapshot."""
+    transaction = session.current
+    wants_snapshot = session.options.isolation == "SNAPSHOT"
+    if transaction.in_snapshot_isolation is None:
+        transaction.in_snapshot_isolation = wants_snapshot
+    if wants_snapshot and database.id > 4:
+        if not database.is_on("ALLOW_SNAPSHOT_ISOLATION"):
+            raise SqlError(3952, "Snapshot isolation transaction failed accessing database "
+                           f"'{database.name}' because snapshot isolation is not allowed in "
+                           "this database.", Ends.TRANSACTION)
+        if not transaction.in_snapshot_isolation:
+            raise SqlError(3951, "The statement was run under snapshot isolation but the "
+                           "transaction did not start in snapshot isolation.", Ends.TRANSACTION)
+    if transaction.snapshot is None and (versioned or transaction.in_snapshot_isolation):
+        transaction.snapshot = session.instance.commit_stamp
 
 
 class TableReader:
@@ -47,19 +66,7 @@ class TableReader:
     def open(self) -> None:
         """Nothing is locked, and no snapshot taken, until a row is asked for."""
         transaction, database = self.session.current, self.table.database
-        wants_snapshot = self.session.options.isolation == "SNAPSHOT"
-        if transaction.in_snapshot_isolation is None:
-            transaction.in_snapshot_isolation = wants_snapshot
-        if wants_snapshot and database.id > 4:
-            if not database.is_on("ALLOW_SNAPSHOT_ISOLATION"):
-                raise SqlError(3952, "Snapshot isolation transaction failed accessing database "
-                               f"'{database.name}' because snapshot isolation is not allowed in "
-                               "this database.", Ends.TRANSACTION)
-            if not transaction.in_snapshot_isolation:
-                raise SqlError(3951, "The statement was run under snapshot isolation but the "
-                               "transaction did not start in snapshot isolation.", Ends.TRANSACTION)
-        if transaction.snapshot is None and (self.versioned or transaction.in_snapshot_isolation):
-            transaction.snapshot = self.session.instance.commit_stamp
+        begin_access(self.session, database, self.versioned)
         if self.versioned and self.table.altered_at > (transaction.snapshot or 0):
             raise SqlError(3961, f"Snapshot isolation transaction failed in database "
                            f"'{database.name}' because the object accessed by the statement has "

@@ -92,7 +92,8 @@ def _database_property(session: Session, database_name: str, name: str) -> Optio
         return None
     return _property({
         "collation": database.collation.name, "recovery": database.options["RECOVERY"],
-        "status": "ONLINE", "updateability": "READ_WRITE", "lcid": database.collation.locale,
+        "status": "ONLINE", "lcid": database.collation.locale,
+        "updateability": "READ_WRITE" if session.settings.role == "primary" else "READ_ONLY",
         "useraccess": database.options["USER_ACCESS"], "isautoclose": 0, "isautoshrink": 0,
         "isinstandby": 0, "ispublished": 0, "edition": None,
         "version": session.settings.release.database_version}, name)
@@ -230,7 +231,8 @@ def _is_server_role_member(session: Session, role: str) -> int:
 
 def _is_member(session: Session, role: str) -> Optional[int]:
     user, role = security.user_of(session.login, session.database), role.lower()
-    if role not in (*security.ROLES, "public"):
+    if role not in (*security.ROLES, "public") and not isinstance(
+            session.database.users.get(role), security.Role):
         return None
     return int(role == "public" or role == "db_owner" and session.login.is_sysadmin
                or bool(user and role in user.roles))

@@ -9,7 +9,7 @@ from .queries import QueryParser
 CONSTRAINT_WORDS = ("CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN", "DEFAULT",
                     "REFERENCES", "INDEX")
 DROPPABLE = ("DATABASE ENCRYPTION KEY", "DATABASE", "SCHEMA", "TYPE", "LOGIN", "USER", "VIEW",
-             "FUNCTION", "SECURITY POLICY", "CERTIFICATE")
+             "FUNCTION", "SECURITY POLICY", "CERTIFICATE", "ROLE")
 
 
 class DdlParser(QueryParser):
@@ -169,7 +169,7 @@ class DdlParser(QueryParser):
         return s.Administer("CREATE DATABASE ENCRYPTION KEY", (self.name(),), options)
 
     def _create_named(self) -> s.Statement:
-        kind = self.accept_any("DATABASE", "SCHEMA", "LOGIN", "USER", "CERTIFICATE")
+        kind = self.accept_any("DATABASE", "SCHEMA", "LOGIN", "USER", "CERTIFICATE", "ROLE")
         if kind is None:
             raise unsupported(f"CREATE {self.peek().text}")
         statement = s.Administer(f"CREATE {kind}", (self.name(),))
@@ -227,6 +227,10 @@ class DdlParser(QueryParser):
             if self.accept("REMOVE", "FILE"):
                 return s.Administer("REMOVE FILE", (name,), {"NAME": self.name()})
             self.expect("SET")
+            if self.accept("CHANGE_TRACKING"):
+                state = self.expect_any("ON", "OFF") if self.accept("=") else None
+                return s.TrackDatabase(name, state, dict(
+                    self.enclosed_list(self._tracking_option) if self.sees("(") else ()))
             options = dict(self.listed(self._database_option))
             if self.accept("WITH", "ROLLBACK", "IMMEDIATE"):
                 options["ROLLBACK"] = "IMMEDIATE"
@@ -259,6 +263,13 @@ class DdlParser(QueryParser):
         name, value = self._option()
         return name, value.upper()
 
+    def _tracking_option(self) -> tuple[str, str]:
+        name = self.expect_any("AUTO_CLEANUP", "CHANGE_RETENTION")
+        self.expect("=")
+        if name == "AUTO_CLEANUP":
+            return name, self.expect_any("ON", "OFF")
+        return name, f"{self.integer()} {self.expect_any('MINUTES', 'HOURS', 'DAYS')}"
+
     def _maintain(self, table: n.Name, index: Optional[str]) -> s.Statement:
         action = self.expect_any("REBUILD", "REORGANIZE", "DISABLE")
         self.accept("PARTITION", "=", "ALL")
@@ -273,6 +284,10 @@ class DdlParser(QueryParser):
             kind = self.accept_any("COLUMN", "CONSTRAINT") or "CONSTRAINT"
             if_exists = self.accept("IF", "EXISTS")
             return s.DropFromTable(table, kind, self.listed(self.name), if_exists)
+        if self.peek(1).word == "CHANGE_TRACKING":
+            enable = self.expect_any("ENABLE", "DISABLE") == "ENABLE"
+            self.take()
+            return s.TrackTable(table, enable, self._options())
         if self.sees("REBUILD"):
             return self._maintain(table, "")
         self.expect("ALTER", "COLUMN")

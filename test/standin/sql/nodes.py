@@ -169,6 +169,7 @@ class FromItem:
     outer: bool = False         # LEFT JOIN or OUTER APPLY
     lateral: bool = False       # APPLY
     condition: Optional[Node] = None
+    changes_of: Name = ()       # the table of CHANGETABLE, whose argument is the version
 
 
 @dataclass

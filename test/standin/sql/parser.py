@@ -23,6 +23,7 @@ class Parser(DdlParser):
         return s.Block(tuple(body))
 
     def statement(self) -> s.Statement:
+        start = self.at
         if self.sees("SELECT") or self.sees("("):
             statement: s.Statement = s.Select(self.query())
         elif self.peek().word in PARSERS:
@@ -30,6 +31,8 @@ class Parser(DdlParser):
         else:
             raise self.error()
         self.query_hints()
+        for part in statement.body if isinstance(statement, s.Block) else (statement,):
+            part.text = part.text or self.text_since(start)
         self.accept(";")
         return statement
 
@@ -153,6 +156,10 @@ class Parser(DdlParser):
         self.expect("DELAY")
         return s.Command("WAITFOR", arguments=(self.scalar(),))
 
+    def _reconfigure(self) -> s.Statement:
+        self.accept("WITH", "OVERRIDE")
+        return s.Command("RECONFIGURE")
+
     def _throw(self) -> s.Statement:
         bare = self.peek().kind not in ("number", "variable")
         return s.Command("THROW", arguments=() if bare else self.listed(self.scalar))
@@ -182,6 +189,7 @@ PARSERS: dict[str, Callable[[Parser], s.Statement]] = {
     "USE": lambda p: s.Command("USE", p.name()),
     "PRINT": lambda p: s.Command("PRINT", arguments=(p.scalar(),)),
     "KILL": lambda p: s.Command("KILL", str(p.integer())),
+    "RECONFIGURE": Parser._reconfigure,
     "CHECKPOINT": lambda p: s.Command("CHECKPOINT"),
     **dict.fromkeys(("BREAK", "CONTINUE", "RETURN"), lambda p: s.Jump(p.peek(-1).word)),
     **dict.fromkeys(("COMMIT", "ROLLBACK", "SAVE"), lambda p: p._transaction(p.peek(-1).word)),

@@ -322,6 +322,8 @@ class QueryParser(Cursor):
                 raise self.error()
             item.column_names = self.enclosed_list(self.name) if self.sees("(") else ()
             return item
+        if self.accept("CHANGETABLE", "("):
+            return self._change_table()
         item = n.FromItem(self.table_name())
         if len(item.name) == 1 and item.name[0].lower() in self.common_tables:
             item = dataclasses.replace(self.common_tables[item.name[0].lower()])
@@ -332,6 +334,23 @@ class QueryParser(Cursor):
             item.hints = frozenset([self.enclosed(self._table_hint)])
         else:
             item.hints = self.table_hints()
+        return item
+
+    def _change_table(self) -> n.FromItem:
+        self.expect("CHANGES")
+        table = self.dotted_name()
+        self.expect(",")
+        version = self._unary()
+        if not isinstance(version.operand if isinstance(version, n.Unary) else version,
+                          (n.Literal, n.Variable)):
+            raise self.error()
+        self.accept(",", "FORCESEEK")
+        self.expect(")")
+        item = n.FromItem(("CHANGETABLE",), (version,), alias=self._alias(), changes_of=table)
+        if item.alias is None:
+            raise syntax_error(22104, "A table returned by the CHANGETABLE function must be "
+                                      "aliased.")
+        item.column_names = self.enclosed_list(self.name) if self.sees("(") else ()
         return item
 
     def table_hints(self) -> frozenset[str]:

@@ -10,7 +10,7 @@ Options = dict[str, str]
 
 
 class Statement:
-    pass
+    text = ""       # as it was written
 
 
 @dataclass
@@ -210,6 +210,19 @@ class SetMask(TableStatement):
 class MaintainIndex(TableStatement):
     action: str             # REBUILD, REORGANIZE or DISABLE
     index: Optional[str]    # None is ALL; empty is the table's own heap or clustered index
+    options: Options
+
+
+@dataclass
+class TrackTable(TableStatement):
+    enable: bool
+    options: Options
+
+
+@dataclass
+class TrackDatabase(Statement):
+    name: str
+    state: Optional[str]    # ON or OFF; None only changes the options
     options: Options
 
 

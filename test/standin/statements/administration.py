@@ -252,7 +252,14 @@ def _create_user(session: Session, statement: s.Administer) -> bool:
     return bool(login)
 
 
-@_action("DROP USER")
+@_action("CREATE ROLE")
+def _create_role(session: Session, statement: s.Administer) -> None:
+    name, database = statement.name[0], session.database
+    _refuse_duplicate(name.lower() in (*database.users, *security.ROLES), 15023, name)
+    database.users[name.lower()] = security.Role(next(database.small_ids), name)
+
+
+@_action("DROP USER", "DROP ROLE")
 def _drop_user(session: Session, statement: s.Administer) -> bool:
     return bool(session.database.users.pop(statement.name[0].lower(), None))
 
@@ -268,7 +275,9 @@ def _alter_role(session: Session, statement: s.Administer) -> bool:
     (action, member), = statement.options.items()
     role, on_server = statement.name[0].lower(), "SERVER" in statement.verb
     principal = _principal(session, member, on_server)
-    if principal is None or role not in (("sysadmin",) if on_server else security.ROLES):
+    exists = role == "sysadmin" if on_server else role in security.ROLES or isinstance(
+        session.database.users.get(role), security.Role)
+    if principal is None or not exists:
         return False
     (principal.roles.add if action == "ADD" else principal.roles.discard)(role)
     return True

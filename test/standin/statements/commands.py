@@ -141,6 +141,11 @@ def _checkpoint(session: Session, command: s.Command) -> None:
     session.database.checkpoint(session.instance.oldest_snapshot())
 
 
+def _reconfigure(session: Session, command: s.Command) -> None:
+    session.require_sysadmin()
+    session.instance.configuration_in_use.update(session.instance.configuration)
+
+
 def _kill(session: Session, command: s.Command) -> None:
     session.require_sysadmin()
     victim = session.instance.sessions.get(int(command.name))
@@ -152,4 +157,4 @@ def _kill(session: Session, command: s.Command) -> None:
 COMMANDS: dict[str, Callable[[Session, s.Command], None]] = {
     "BEGIN": _begin, "COMMIT": _commit, "SAVE": _save, "ROLLBACK": _rollback, "USE": _use,
     "PRINT": _print, "WAITFOR": _waitfor, "THROW": _throw, "RAISERROR": _raiserror,
-    "CHECKPOINT": _checkpoint, "KILL": _kill}
+    "CHECKPOINT": _checkpoint, "KILL": _kill, "RECONFIGURE": _reconfigure}

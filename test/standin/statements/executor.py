@@ -1,7 +1,10 @@
 """Running batches: control of flow, and what an error ends."""
 import copy
+from functools import partial
 from typing import Any, Callable, NamedTuple, Optional, Sequence, TypeVar
 
+from ..capture import cdc_procedures, tracking
+from ..engine.schema import Table
 from ..engine.session import Session, Variable
 from ..engine.transaction import Transaction
 from ..errors import Cancelled, Disconnected, Ends, SqlError, compile_error
@@ -13,7 +16,7 @@ from ..sql import statements as s
 from ..sql.parser import parse_batch, parse_parameters
 from ..values import temporal
 from ..values.types import NVARCHAR_MAX
-from . import administration, commands, dml, procedures, results, tables
+from . import administration, commands, dml, hooks, procedures, results, tables
 
 T = TypeVar("T")
 HANDLERS: dict[type, Callable[[Session, Any], Optional[int]]] = {
@@ -27,6 +30,7 @@ HANDLERS: dict[type, Callable[[Session, Any], Optional[int]]] = {
     s.Truncate: tables.truncate, s.DropTable: tables.drop_table,
     s.Administer: administration.administer, s.CreateType: administration.create_type,
     s.CreateRoutine: administration.create_routine, s.CreatePolicy: administration.create_policy,
+    s.TrackTable: tracking.track_table, s.TrackDatabase: tracking.track_database,
     s.Permit: administration.permit}
 VERBS = {s.Select: "SELECT", s.Insert: "INSERT", s.CreateTable: "CREATE TABLE",
          s.Truncate: "TRUNCATE TABLE", s.DropTable: "DROPOBJ"}
@@ -50,6 +54,11 @@ def _verb(statement: s.Statement) -> str:
         return statement.verb
     return VERBS.get(type(statement),
                      "ALTER TABLE" if isinstance(statement, s.TableStatement) else "EXECUTE")
+
+
+def _run_alone(session: Session, text: str) -> None:
+    executor = Executor(session)
+    executor.serve(lambda: executor.run_batch(text))
 
 
 class Executor:
@@ -138,16 +147,30 @@ class Executor:
             self._run_nested(
                 self._atomically("EXECUTE", lambda: evaluate(session, text, NVARCHAR_MAX)), {})
         else:
-            count = self._atomically(_verb(statement),
-                                     lambda: HANDLERS[type(statement)](session, statement))
+            count = self._hooked(statement, _verb(statement), lambda: self._perform(statement))
             session.last_error = 0
             if not isinstance(statement, s.Declare):
                 session.row_count = count or int(isinstance(statement, s.SetVariable))
                 session.client.done(None if session.is_on("NOCOUNT") else count)
 
+    def _hooked(self, node: Any, verb: str, work: Callable[[], T]) -> T:
+        hooks.fire(self.session, "before", node, _run_alone)
+        result = self._atomically(verb, work)
+        hooks.fire(self.session, "after", node, _run_alone)
+        return result
+
+    def _perform(self, statement: s.Statement) -> Optional[int]:
+        session = self.session
+        table = session.find(statement.table) if isinstance(statement, s.TableStatement) else None
+        columns = table.columns if isinstance(table, Table) else ()
+        count = HANDLERS[type(statement)](session, statement)
+        if isinstance(table, Table) and statement.text.upper().split()[1] == "TABLE":
+            cdc_procedures.follow_ddl(session, table, columns, statement.text)
+        return count
+
     def _holds(self, condition: n.Node) -> bool:
-        return bool(self._atomically(
-            "COND", lambda: compile_test(Scope(self.session), condition).run()))
+        return bool(self._hooked(
+            condition, "COND", lambda: compile_test(Scope(self.session), condition).run()))
 
     def _loop(self, loop: s.While) -> None:
         while self._holds(loop.condition):
@@ -191,7 +214,14 @@ class Executor:
             self._execute_sql(procedure, parameters)
             return
         arguments = [(parameter.name, parameter.variable.value) for parameter in parameters]
-        self._atomically("EXECUTE", lambda: procedures.call(session, procedure, arguments))
+        home, session.database = session.database, session.database_of(procedure)
+        try:
+            steps = self._atomically("EXECUTE",
+                                     lambda: procedures.call(session, procedure, arguments))
+            while steps and self._atomically("EXECUTE", partial(next, steps, True)) is None:
+                pass
+        finally:
+            session.database = home
         session.client.done(None)
 
     def _execute_sql(self, procedure: n.Name, parameters: Sequence[Parameter]) -> None:

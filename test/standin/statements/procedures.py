@@ -1,42 +1,36 @@
 """Stored procedures: a few of the server's, and the tests' controls in schema `standin`."""
 import inspect
 from dataclasses import replace
-from typing import Any, Callable, Optional, Sequence
+from typing import Any, Callable, Iterator, Optional, Sequence
 
 from ..engine.data_file import DataFile
+from ..capture import cdc_job, cdc_procedures, tracking
 from ..engine.instance import Fault
 from ..engine.session import Session
 from ..errors import SqlError
 from ..query.scope import Field
 from ..sql.lexer import split_name
 from ..sql.nodes import Name
-from ..values.types import BIGINT, SYSNAME
-from . import results, tables
+from ..values.types import BIGINT, INT, SYSNAME
+from . import hooks, results, tables
 
 FAULT_ACTIONS = ("error", "close", "silence")
 
 
-def _enable_cdc(session: Session) -> None:
-    session.database.cdc_enabled = True
-
-
-def _mark_table(session: Session, schema: str, name: str, marked: bool) -> None:
-    """The table logs whole rows from now on. There are no change tables."""
-    if not session.database.cdc_enabled:
-        raise SqlError(22901, f"The database '{session.database.name}' is not enabled for Change "
-                              "Data Capture.")
-    with tables.altering(session, (schema, name)) as table:
-        table.marked_for_cdc = marked
-
-
-def _enable_table(session: Session, source_schema: str, source_name: str,
-                  role_name: Optional[str] = None, supports_net_changes: Any = None) -> None:
-    _mark_table(session, source_schema, source_name, True)
-
-
-def _disable_table(session: Session, source_schema: str, source_name: str,
-                   capture_instance: str) -> None:
-    _mark_table(session, source_schema, source_name, False)
+def _configure_server(session: Session, configname: str, configvalue: Optional[int] = None) -> None:
+    instance = session.instance
+    names = [name for name in instance.configuration if configname.lower() in name.lower()]
+    if len(names) != 1:
+        raise SqlError(15123, f"The configuration option '{configname}' does not exist, or it may "
+                              "be an advanced option.")
+    if configvalue is None:
+        results.send_rows(
+            session, [Field("name", SYSNAME, 0), Field("config_value", INT, 1),
+                      Field("run_value", INT, 2)],
+            [(names[0], instance.configuration[names[0]], instance.configuration_in_use[names[0]])])
+    else:
+        session.require_sysadmin()
+        instance.configuration[names[0]] = int(configvalue)
 
 
 def _rename(session: Session, objname: str, newname: str, objtype: str = "OBJECT") -> None:
@@ -44,6 +38,9 @@ def _rename(session: Session, objname: str, newname: str, objtype: str = "OBJECT
     with tables.redefining(session, name[:-1] if of_column else name, storage_too=False) as table:
         if table.find_column(newname) if of_column else session.find((table.schema.name, newname)):
             raise SqlError(15335, f"The new name '{newname}' is already in use.", severity=11)
+        if of_column and table.marked_for_cdc:
+            raise SqlError(4928, f"Cannot alter column '{name[-1]}' because it is 'enabled for "
+                                 "Replication or Change Data Capture'.")
         if of_column:
             tables.replace_column(table, replace(table.column(name[-1]), name=newname))
         else:
@@ -99,10 +96,13 @@ def _disconnect(session: Session, login: Optional[str] = None) -> None:
             other.kill()
 
 
-SERVER_PROCEDURES: dict[str, Callable[..., None]] = {
-    "sp_cdc_enable_db": _enable_cdc, "sp_cdc_enable_table": _enable_table,
-    "sp_cdc_disable_table": _disable_table, "sp_rename": _rename}
-CONTROLS: dict[str, Callable[..., None]] = {
+SERVER_PROCEDURES: dict[str, Callable[..., Any]] = {
+    "sp_rename": _rename, "sp_configure": _configure_server, **cdc_procedures.PROCEDURES}
+CONTROLS: dict[str, Callable[..., Any]] = {
+    "hook": hooks.add, "hooks": hooks.report,
+    "clear_hooks": lambda session: session.instance.hooks.clear(),
+    "clean_up_cdc": lambda session: cdc_job.clean_up_by_age(session, 0),
+    "clean_up_tracking": tracking.clean_up,
     "configure": _configure, "fault": _fault, "faults": _faults, "counters": _counters,
     "clear_faults": lambda session: session.instance.faults.clear(),
     "reset_counters": lambda session: session.instance.counters.clear(),
@@ -110,13 +110,15 @@ CONTROLS: dict[str, Callable[..., None]] = {
     "disconnect": _disconnect}
 
 
-def call(session: Session, name: Name, arguments: Sequence[tuple[Optional[str], Any]]) -> None:
-    schema = name[-2].lower() if len(name) > 1 else "sys"
+def call(session: Session, name: Name,
+         arguments: Sequence[tuple[Optional[str], Any]]) -> Optional[Iterator[None]]:
+    """A procedure that commits on its way returns its remaining steps."""
+    schema = name[-2].lower() if len(name) > 1 and name[-2] else "sys"
     procedure = {"standin": CONTROLS, "sys": SERVER_PROCEDURES, "dbo": SERVER_PROCEDURES}.get(
         schema, {}).get(name[-1].lower())
     if procedure is None:
         raise SqlError(2812, f"Could not find stored procedure '{'.'.join(name)}'.")
-    if procedure is not _rename:
+    if schema == "standin":
         session.require_sysadmin()
     try:
         bound = inspect.signature(procedure).bind(
@@ -124,4 +126,5 @@ def call(session: Session, name: Name, arguments: Sequence[tuple[Optional[str], 
             **{key[1:].lower(): value for key, value in arguments if key})
     except TypeError as error:
         raise SqlError(201, f"Procedure '{name[-1]}': {error}.") from None
-    procedure(*bound.args, **bound.kwargs)
+    steps: Optional[Iterator[None]] = procedure(*bound.args, **bound.kwargs)
+    return steps

@@ -6,6 +6,7 @@ from typing import Any, Iterator, Optional
 from ..engine.database import DBO
 from ..engine.schema import Column, Index, Schema, SchemaObject, Table
 from ..engine.session import Session
+from ..engine.tracking import TrackedTable
 from ..errors import SqlError, unsupported
 from ..log.records import Context, Journal
 from ..sql import nodes as n
@@ -210,13 +211,13 @@ def alter_column(session: Session, statement: s.AlterColumn) -> None:
                                                             nullable=new.nullable))
         else:
             _refuse_if_used(table, old, defaults_too=new.type.name != old.type.name)
-            _retype(session, table, old, replace(new, position=table.width))
+            retype(session, table, old, replace(new, position=table.width))
         writer = TableWriter(session, table, "ALTER TABLE")
         for row in table.data.rows():
             writer.check(row.values or ())
 
 
-def _retype(session: Session, table: Table, old: Column, new: Column) -> None:
+def retype(session: Session, table: Table, old: Column, new: Column) -> None:
     """A new physical column, an ordinary update of every row, and the old column dropped."""
     convert = session.converter(old.type, new.type, Mode.STORE)
     table.width += 1
@@ -238,6 +239,9 @@ def _drop_index(session: Session, table: Table, index: Index) -> None:
     if any(set(rule.parent_columns) == set(index.key_ids) for _, rule in references_to(table)
            if index.unique):
         raise SqlError(3725, f"'{index.name}' is being referenced by a foreign key constraint.")
+    if table.tracking and index.constraint == "PK":
+        raise SqlError(3735, f"The primary key constraint '{index.name}' on table '{table.name}' "
+                             "cannot be dropped because change tracking is enabled on the table.")
     if index.id == 1:
         table.indexes = (Index(0, compression=index.compression), *table.indexes[1:])
         rebuilding.rebuild_table(session, table, indexes_too=True)
@@ -327,6 +331,12 @@ def truncate(session: Session, statement: s.Truncate) -> None:
                                  "for replication or enabled for Change Data Capture.")
         rebuilding.truncate(table)
         table.last_identity = None
+        if table.tracking:
+            table.tracking = TrackedTable(len(table.database.tracking.stamps),
+                                          table.tracking.tracks_columns)
+            if session.settings.truncate_version == "next":
+                session.current.note(table.database, session.current.tracked,
+                                     [(table.tracking, None)])
 
 
 def drop_table(session: Session, statement: s.DropTable) -> None:

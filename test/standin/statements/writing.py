@@ -8,9 +8,11 @@ from ..query import operators
 from ..query.expressions import compile_scalar
 from ..query.predicates import compile_test
 from ..query.scope import Expr, Scope, table_source
+from ..storage.layout import column_count
 from ..storage.rowsets import Partition, Row, Values
 from ..values.convert import Mode
 from ..values.types import HIGHEST, NVARCHAR_MAX, sort_key
+from .recording import RowChange, record
 
 Change = tuple[Row, Optional[Values]]       # a row, and its new values; None deletes it
 KeptIndex = tuple[Index, Partition, Optional[Callable[[], Any]]]    # the last is its filter
@@ -59,6 +61,10 @@ class TableWriter:
         self._required = [c for c in table.columns if not c.nullable]
         self._row_versions = [c.position for c in table.columns if c.type.name == "timestamp"]
         self._uniquified = any(column.is_uniquifier for column in self.data.base.keys)
+
+    @property
+    def _is_watched(self) -> bool:
+        return bool(self.table.capture_instances or self.table.tracking)
 
     def complete(self, values: list[Any]) -> Values:
         """Fills in the row version and the computed columns, and checks the row."""
@@ -145,22 +151,30 @@ class TableWriter:
         self.journal.undoable(self._count, -rows)
 
     def insert(self, rows: Sequence[Values]) -> None:
+        noted = []
         for values in rows:
             self.session.tick()
             row = self.insert_base(values)
+            if self._is_watched:
+                noted.append(RowChange(None, values, self.journal.last))
             for index in self.indexes:
                 self.add_entry(index, row)
         if rows:
             self._count(len(rows))
+        record(self.session, self.table, noted)
         self.check_parents([(None, values) for values in rows])
 
     def change(self, changes: Sequence[Change]) -> None:
         """Every old key goes before any new one comes, so keys may move onto each other."""
         pairs = [(row.values, values) for row, values in changes]
-        later = []
+        later, noted = [], []
         for row, new in changes:
             self.session.tick()
+            old, image = row.values, row.cell.image
             later.append(self._change_row(row, new))
+            if self._is_watched:
+                noted.append(RowChange(old, new, self.journal.last, column_count(image),
+                                       column_count(row.cell.image) if row.values else 0))
         for row, (_, new), (moved, indexes) in zip((row for row, _ in changes), pairs, later):
             if new is not None:
                 self.session.tick()
@@ -169,6 +183,7 @@ class TableWriter:
                     self.add_entry(index, placed)
         if deleted := sum(new is None for _, new in pairs):
             self._count(-deleted)
+        record(self.session, self.table, noted)
         self.check_parents(pairs)
         self._check_children(pairs)
 

@@ -1,0 +1,1 @@
+"""The ways to read changes through SQL: CDC, Change Tracking and the log functions."""
