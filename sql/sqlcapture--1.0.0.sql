@@ -282,7 +282,14 @@ CREATE FUNCTION sqlcapture.alter_pipeline(
 	on_problem text DEFAULT NULL, local_writes text DEFAULT NULL)
 RETURNS void AS 'MODULE_PATHNAME', 'sqlcapture_alter_pipeline' LANGUAGE C;
 
-REVOKE ALL ON FUNCTION sqlcapture.alter_pipeline FROM PUBLIC;
+CREATE FUNCTION sqlcapture.add_tables(pipeline text, tables text[]) RETURNS void
+	AS 'MODULE_PATHNAME', 'sqlcapture_add_tables' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.remove_tables(pipeline text, tables text[]) RETURNS void
+	AS 'MODULE_PATHNAME', 'sqlcapture_remove_tables' LANGUAGE C;
+
+REVOKE ALL ON FUNCTION sqlcapture.alter_pipeline, sqlcapture.add_tables, sqlcapture.remove_tables
+	FROM PUBLIC;
 
 CREATE FUNCTION sqlcapture.start(pipeline text) RETURNS void
 	AS 'MODULE_PATHNAME', 'sqlcapture_start' LANGUAGE C;
@@ -376,7 +383,7 @@ SELECT p.name AS pipeline, t.source_schema, t.source_table, t.target,
 	CASE WHEN p.intent = 'halted' AND t.state = 'current' THEN 'stale' ELSE t.state END AS state,
 	t.generation
 FROM sqlcapture.visible_pipeline AS p
-JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id;
+JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id AND t.state <> 'removed';
 
 CREATE VIEW sqlcapture.columns WITH (security_barrier) AS
 SELECT p.name AS pipeline, t.source_schema, t.source_table, c.ordinal, c.name AS source_column,
@@ -414,7 +421,7 @@ SELECT p.name AS pipeline, t.source_schema, t.source_table, d.rows_done, t.rows_
 		THEN (pg_catalog.clock_timestamp() - t.load_began)
 			* (greatest(t.rows_estimated - d.rows_done, 0)::float8 / d.rows_done) END AS eta
 FROM sqlcapture.visible_pipeline AS p
-JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id
+JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id AND t.state <> 'removed'
 LEFT JOIN sqlcapture.worker_activity() AS w ON w.loading_table = t.id AND t.state = 'loading'
 CROSS JOIN LATERAL (SELECT t.rows_loaded + coalesce(w.loading_rows, 0) AS rows_done) AS d;
 

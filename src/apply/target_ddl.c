@@ -106,6 +106,7 @@ target_establish(const Pipeline *pipeline, TrackedTable *table, const TargetPlan
 	{
 		table->target_is_ours = table->target_is_ours && table->target == plan->existing;
 		table->target = plan->existing;
+		tables_release_target(table->target);
 		return;
 	}
 	if (!OidIsValid(get_namespace_oid(plan->schema, true)))

@@ -80,7 +80,7 @@ table_patterns(FunctionCallInfo fcinfo, int position)
 	patterns = text_list_from_datum(PG_GETARG_DATUM(position));
 	if (patterns == NIL || list_member_ptr(patterns, NULL))
 		reject("tables", patterns == NIL ? "{}" : "NULL",
-			   "Give patterns such as '{dbo.*}', or leave the argument out for all tables.");
+			   "Give patterns such as '{dbo.*}', or '{*}' for all tables.");
 	foreach(cell, patterns)
 		(void) pattern_parse(lfirst(cell));
 	return patterns;

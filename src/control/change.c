@@ -105,17 +105,24 @@ record_call(FunctionCallInfo fcinfo, const Pipeline *pipeline)
 }
 
 Pipeline *
-begin_change(FunctionCallInfo fcinfo, const char *function)
+owned_pipeline(FunctionCallInfo fcinfo, const char *function)
 {
-	static bool registered;
 	Pipeline *pipeline = named_pipeline(fcinfo);
-	MemoryContext previous;
 
 	PreventCommandDuringRecovery(function);
 	PreventCommandIfReadOnly(function);
 	if (!has_privs_of_role(GetUserId(), pipeline->owner))
 		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 						errmsg("must be owner of pipeline \"%s\"", pipeline->name)));
+	return pipeline;
+}
+
+Pipeline *
+begin_change(FunctionCallInfo fcinfo, const char *function)
+{
+	static bool registered;
+	Pipeline *pipeline = owned_pipeline(fcinfo, function);
+	MemoryContext previous;
 
 	/* Control functions queue for each other here, and only then contend with the workers. */
 	pipeline_lock_against_control(pipeline->id);

@@ -9,6 +9,9 @@
 
 #include "state/pipeline.h"
 
+/* Only checks that the caller may change the named pipeline: for slow work before begin_change. */
+extern Pipeline *owned_pipeline(FunctionCallInfo fcinfo, const char *function);
+
 /* Records the call, with its arguments, as an event. */
 extern void record_call(FunctionCallInfo fcinfo, const Pipeline *pipeline);
 

@@ -7,12 +7,12 @@
 #include "miscadmin.h"
 #include "tcop/utility.h"
 
-#include "apply/pattern.h"
 #include "apply/target_ddl.h"
 #include "common/identity.h"
 #include "common/report.h"
 #include "control/arguments.h"
 #include "control/change.h"
+#include "control/membership.h"
 #include "control/policies.h"
 #include "control/readiness.h"
 
@@ -43,7 +43,6 @@ Datum
 sqlcapture_create_pipeline(PG_FUNCTION_ARGS)
 {
 	Pipeline *pipeline = pipeline_from_arguments(fcinfo, 1);
-	List *unmatched = NIL;
 	Source *source;
 	List *defs;
 	ListCell *cell;
@@ -58,14 +57,8 @@ sqlcapture_create_pipeline(PG_FUNCTION_ARGS)
 						errhint("Leave the argument \"history\" out.")));
 
 	source = source_of(pipeline);
-	defs = match_tables(source->methods->describe(source, false), pipeline->table_patterns,
-						&unmatched);
-	if (unmatched != NIL)
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("pattern \"%s\" matches no table of server \"%s\"",
-							   (char *) linitial(unmatched), pipeline->server),
-						errhint("sqlcapture.readiness(server) lists the tables.")));
-
+	defs = source_tables_matching(pipeline, source->methods->describe(source, false),
+								  pipeline->table_patterns);
 	pipeline->mode = source->mode;
 	pipeline_insert(pipeline);
 	record_call(fcinfo, pipeline);
@@ -126,7 +119,7 @@ prepare_to_run(const Pipeline *pipeline, List *tables)
 {
 	Readiness *readiness = readiness_check(source_of(pipeline), pipeline, tables);
 	List *refusals = NIL;
-	int refused = 0;
+	int remaining = 0;
 	ListCell *table;
 	ListCell *plan;
 
@@ -136,10 +129,11 @@ prepare_to_run(const Pipeline *pipeline, List *tables)
 	{
 		List *errors = prepare_table(readiness, lfirst(table), lfirst(plan));
 
-		refused += errors != NIL;
 		refusals = list_concat(refusals, errors);
 	}
-	if (refused > 0 && refused == list_length(tables))
+	foreach(table, tables)
+		remaining += ((TrackedTable *) lfirst(table))->state < TABLE_REFUSED;
+	if (refusals != NIL && remaining == 0)
 		refuse_start(pipeline, refusals);
 	foreach(table, refusals)
 	{
@@ -161,7 +155,7 @@ has_table_to_load(List *tables)
 	{
 		const TrackedTable *table = lfirst(cell);
 
-		if (!table->described && table->state != TABLE_QUARANTINED)
+		if (!table->described && table->state != TABLE_QUARANTINED && !table_has_left(table))
 			return true;
 	}
 	return tables == NIL;
@@ -205,25 +199,12 @@ sqlcapture_pause(PG_FUNCTION_ARGS)
 }
 
 static void
-forget_matching_tables(const Pipeline *pipeline, char *pattern)
+forget_tables(List *tables)
 {
-	List *tables = tables_read(pipeline->id);
-	List *unmatched = NIL;
-	List *defs = NIL;
 	ListCell *cell;
 
 	foreach(cell, tables)
-		defs = lappend(defs, &((TrackedTable *) lfirst(cell))->def);
-	defs = match_tables(defs, pattern != NULL ? list_make1(pattern) : NIL, &unmatched);
-	if (unmatched != NIL)
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("pipeline \"%s\" has no table \"%s\"", pipeline->name, pattern),
-						errhint("The view sqlcapture.tables lists its tables.")));
-	foreach(cell, tables)
-	{
-		if (list_member_ptr(defs, &((TrackedTable *) lfirst(cell))->def))
-			table_forget(lfirst(cell));
-	}
+		table_forget(lfirst(cell));
 }
 
 Datum
@@ -232,7 +213,8 @@ sqlcapture_reload(PG_FUNCTION_ARGS)
 	Pipeline *pipeline = begin_change(fcinfo, "reload()");
 	char *pattern = optional_text(fcinfo, 1);
 
-	forget_matching_tables(pipeline, pattern);
+	forget_tables(
+		tables_matching(pipeline, pattern != NULL ? list_make1(pattern) : NIL, TABLE_REFUSED));
 	if (pattern == NULL)
 		position_delete(pipeline->id);
 	if (pipeline->intent == INTENT_STARTED ||
@@ -246,7 +228,7 @@ sqlcapture_drop_pipeline(PG_FUNCTION_ARGS)
 {
 	Pipeline *pipeline = begin_change(fcinfo, "drop_pipeline()");
 
-	forget_matching_tables(pipeline, NULL);
+	forget_tables(tables_read(pipeline->id));
 	pipeline_delete(pipeline);
 	PG_RETURN_VOID();
 }

@@ -165,7 +165,8 @@ check_tables(Readiness *readiness, List *tracked, const Description *description
 		TrackedTable *table = lfirst(cell);
 		const TableDef *def = find_table_def(index, &table->def);
 
-		if (table->described || table->state == TABLE_QUARANTINED || def == NULL)
+		if (table->described || table->state == TABLE_QUARANTINED || table_has_left(table) ||
+			def == NULL)
 			continue;
 		table->def = *def;
 		checked = lappend(checked, &table->def);

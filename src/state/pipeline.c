@@ -91,6 +91,16 @@ pipeline_save_policies(const Pipeline *pipeline)
 			  pipeline->allows_local_writes ? "allow" : "refuse");
 }
 
+/* No patterns at all stand for every table, so they stay none. */
+void
+pipeline_add_patterns(const Pipeline *pipeline, List *patterns)
+{
+	store_run("UPDATE sqlcapture.pipeline SET table_patterns = table_patterns || "
+			  "ARRAY(SELECT unnest($2) EXCEPT SELECT unnest(table_patterns)) "
+			  "WHERE id = $1 AND table_patterns IS NOT NULL",
+			  "ia", pipeline->id, patterns);
+}
+
 void
 pipeline_delete(const Pipeline *pipeline)
 {

@@ -58,6 +58,7 @@ extern Pipeline *pipeline_by_name(const char *name);
 
 extern void pipeline_insert(Pipeline *pipeline);
 extern void pipeline_save_policies(const Pipeline *pipeline);
+extern void pipeline_add_patterns(const Pipeline *pipeline, List *patterns);
 extern void pipeline_delete(const Pipeline *pipeline);
 extern void pipeline_set_intent(Pipeline *pipeline, Intent intent);
 extern List *pipelines_started(void); /* of ids */

@@ -323,10 +323,19 @@ table_forget(TrackedTable *table)
 char *
 pipeline_writing_to(Oid target)
 {
-	StoreRows *rows = store_run("SELECT p.name FROM sqlcapture.source_table AS t "
-								"JOIN sqlcapture.pipeline AS p ON p.id = t.pipeline_id "
-								"WHERE t.target = $1::regclass",
-								"o", target);
+	StoreRows *rows =
+		store_run("SELECT p.name FROM sqlcapture.source_table AS t "
+				  "JOIN sqlcapture.pipeline AS p ON p.id = t.pipeline_id "
+				  "WHERE t.target = $1::regclass AND t.state NOT IN ('dropped', 'removed')",
+				  "o", target);
 
 	return store_next(rows) ? store_text(rows) : NULL;
+}
+
+void
+tables_release_target(Oid target)
+{
+	store_run("UPDATE sqlcapture.source_table SET target = NULL, target_is_ours = false "
+			  "WHERE target = $1::regclass AND state IN ('dropped', 'removed')",
+			  "o", target);
 }

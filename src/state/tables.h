@@ -53,6 +53,12 @@ table_is_followed(const TrackedTable *table)
 	return table->described && table->state <= TABLE_PARTIAL;
 }
 
+static inline bool
+table_has_left(const TrackedTable *table)
+{
+	return table->state == TABLE_DROPPED || table->state == TABLE_REMOVED;
+}
+
 /* As in messages: schema.table. */
 extern char *table_label(const TableDef *def);
 
@@ -86,5 +92,8 @@ extern void table_forget(TrackedTable *table);
 
 /* The name of the pipeline that writes to a relation, or NULL. */
 extern char *pipeline_writing_to(Oid target);
+
+/* Takes a relation from the table that had it before leaving its pipeline, if there is one. */
+extern void tables_release_target(Oid target);
 
 #endif

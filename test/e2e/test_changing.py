@@ -3,6 +3,9 @@
 import psycopg2
 import pytest
 
+from support.extras import UsersExtras
+from support.live_pipeline import LivePipeline
+
 pytestmark = pytest.mark.parametrize("mode", ["log"])
 
 SHOP = """
@@ -30,3 +33,52 @@ def test_policies_change_one_by_one_and_each_call_is_an_event(follow):
     assert created.startswith("create_pipeline('erp', server => 'erp'")
     assert others == ["start('erp')", "alter_pipeline('erp', on_new_table => 'ignore')",
                       "alter_pipeline('erp', on_problem => 'Quarantine')", "pause('erp')"]
+
+
+def generations(pipeline):
+    return {table.source_table: table.generation for table in pipeline.tables()}
+
+
+def test_added_table_loads_while_the_others_keep_their_rows(follow, sqlserver, database):
+    pipeline = follow(SHOP, tables=["dbo.Orders"])
+    with pytest.raises(psycopg2.errors.UndefinedTable, match="dbo.Nothing"):
+        pipeline.add_tables("dbo.N*", "dbo.Nothing")
+    pipeline.add_tables("dbo.N*", "dbo.Orders")
+    sqlserver.execute("UPDATE dbo.Notes SET Note = 'c'; INSERT dbo.Orders VALUES (3, 30)")
+    assert pipeline.assert_equal_to_source() == 5
+    assert generations(pipeline) == {"Orders": 1, "Notes": 1}
+    assert database.query("SELECT table_patterns FROM sqlcapture.pipeline") == [
+        (["dbo.Orders", "dbo.N*"],)]
+
+
+def test_removed_table_stays_out_until_it_is_added(follow, sqlserver, database):
+    pipeline = follow(SHOP)
+    extras = UsersExtras(database, "dbo.notes")
+    pipeline.remove_tables("[notes]")
+    assert database.query("SELECT count(*) FROM sqlcapture.row_address") == [(0,)]
+    sqlserver.execute("DELETE dbo.Notes WHERE Id = 1; INSERT dbo.Orders VALUES (3, 30)")
+    database.execute("INSERT INTO dbo.notes VALUES (9, 'mine')")
+
+    assert pipeline.reload().pause().start().assert_equal_to_source() == 3
+    for view in "tables", "columns", "load_progress":
+        assert database.query(f"SELECT DISTINCT source_table FROM sqlcapture.{view}") == [
+            ("Orders",)]
+    assert database.query("SELECT id FROM dbo.notes ORDER BY id") == [(1,), (2,), (9,)]
+    with pytest.raises(psycopg2.errors.UndefinedTable):
+        pipeline.reload("Notes")
+
+    assert pipeline.add_tables("Notes").assert_equal_to_source() == 4
+    extras.assert_intact()
+
+
+def test_pipeline_runs_on_with_no_table_and_gives_up_their_targets(follow, sqlserver, database):
+    pipeline = follow(SHOP).remove_tables("*").wait_until_current()
+    assert pipeline.tables() == []
+    database.execute("TRUNCATE dbo.orders")
+    other = LivePipeline.create(database, "other", "erp", mode="log", tables=["Orders"]).start()
+    other.source = sqlserver
+    assert other.assert_equal_to_source() == 2
+
+    pipeline.add_tables("*").wait_until_current(allow_stale=True)
+    assert pipeline.table_states() == {"Orders": "refused", "Notes": "current"}
+    assert 'pipeline "other"' in pipeline.problems()[0].detail

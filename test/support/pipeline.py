@@ -57,6 +57,12 @@ class Pipeline:
     def alter(self, **policies):
         return self._control("alter_pipeline", **policies)
 
+    def add_tables(self, *patterns):
+        return self._control("add_tables", list(patterns))
+
+    def remove_tables(self, *patterns):
+        return self._control("remove_tables", list(patterns))
+
     def drop(self):
         return self._control("drop_pipeline")
 

@@ -1,0 +1,125 @@
+/*
+ * membership.c
+ *		Which tables a pipeline has: add_tables and remove_tables.
+ */
+#include "postgres.h"
+
+#include "apply/pattern.h"
+#include "common/byte_map.h"
+#include "common/identity.h"
+#include "control/arguments.h"
+#include "control/change.h"
+#include "control/membership.h"
+#include "source/source.h"
+
+PG_FUNCTION_INFO_V1(sqlcapture_add_tables);
+PG_FUNCTION_INFO_V1(sqlcapture_remove_tables);
+
+List *
+tables_matching(const Pipeline *pipeline, List *patterns, TableState last_state)
+{
+	List *tables = tables_read(pipeline->id);
+	List *unmatched = NIL;
+	List *matches = NIL;
+	List *defs = NIL;
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		TrackedTable *table = lfirst(cell);
+
+		if (table->state <= last_state)
+			defs = lappend(defs, &table->def);
+	}
+	defs = match_tables(defs, patterns, &unmatched);
+	if (unmatched != NIL)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+						errmsg("pipeline \"%s\" has no table \"%s\"", pipeline->name,
+							   (char *) linitial(unmatched)),
+						errhint("The view sqlcapture.tables lists its tables.")));
+	foreach(cell, tables)
+	{
+		if (list_member_ptr(defs, &((TrackedTable *) lfirst(cell))->def))
+			matches = lappend(matches, lfirst(cell));
+	}
+	return matches;
+}
+
+List *
+describe_source(const Pipeline *pipeline, bool with_layouts)
+{
+	SavedIdentity saved;
+	Source *source;
+	List *defs;
+
+	identity_assume(pipeline->owner, &saved);
+	source = source_open(server_options(pipeline->server, pipeline->owner), pipeline->mode);
+	defs = source->methods->describe(source, with_layouts);
+	identity_restore(&saved);
+	return defs;
+}
+
+List *
+source_tables_matching(const Pipeline *pipeline, List *defs, List *patterns)
+{
+	List *unmatched = NIL;
+
+	defs = match_tables(defs, patterns, &unmatched);
+	if (unmatched != NIL)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
+						errmsg("pattern \"%s\" matches no table of server \"%s\"",
+							   (char *) linitial(unmatched), pipeline->server),
+						errhint("sqlcapture.readiness(server) lists the tables.")));
+	return defs;
+}
+
+static List *
+required_patterns(FunctionCallInfo fcinfo)
+{
+	if (PG_ARGISNULL(1))
+		ereport(ERROR, (errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+						errmsg("argument \"tables\" must not be null")));
+	return table_patterns(fcinfo, 1);
+}
+
+/* The worker checks the tables and creates their targets, so the pipeline is held only briefly. */
+Datum
+sqlcapture_add_tables(PG_FUNCTION_ARGS)
+{
+	List *patterns = required_patterns(fcinfo);
+	Pipeline *pipeline = owned_pipeline(fcinfo, "add_tables()");
+	List *defs = source_tables_matching(pipeline, describe_source(pipeline, false), patterns);
+	ByteMap *added = index_table_defs(defs);
+	ListCell *cell;
+
+	pipeline = begin_change(fcinfo, "add_tables()");
+	foreach(cell, tables_read(pipeline->id))
+	{
+		TrackedTable *table = lfirst(cell);
+
+		if (table_has_left(table) && find_table_def(added, &table->def) != NULL)
+			table_forget(table);
+	}
+	foreach(cell, defs)
+		table_add(pipeline->id, lfirst(cell));
+	pipeline_add_patterns(pipeline, patterns);
+	PG_RETURN_VOID();
+}
+
+Datum
+sqlcapture_remove_tables(PG_FUNCTION_ARGS)
+{
+	List *patterns = required_patterns(fcinfo);
+	Pipeline *pipeline = begin_change(fcinfo, "remove_tables()");
+	ListCell *cell;
+
+	foreach(cell, tables_matching(pipeline, patterns, TABLE_DROPPED))
+	{
+		TrackedTable *table = lfirst(cell);
+
+		table_forget(table);
+		table->state = TABLE_REMOVED;
+		table_save(table);
+	}
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,19 @@
+/*
+ * membership.h
+ *		Which tables a pipeline has.
+ */
+#ifndef SQLCAPTURE_MEMBERSHIP_H
+#define SQLCAPTURE_MEMBERSHIP_H
+
+#include "state/tables.h"
+
+/* The pipeline's tables that the patterns match, up to a state.  Each pattern must match one. */
+extern List *tables_matching(const Pipeline *pipeline, List *patterns, TableState last_state);
+
+/* The source's TableDefs, as the pipeline's owner sees them. */
+extern List *describe_source(const Pipeline *pipeline, bool with_layouts);
+
+/* The TableDefs that the patterns match.  Each pattern must match one. */
+extern List *source_tables_matching(const Pipeline *pipeline, List *defs, List *patterns);
+
+#endif
