@@ -214,13 +214,13 @@ CREATE TABLE sqlcapture.forwarded_row (
 );
 CREATE INDEX forwarded_row_second ON sqlcapture.forwarded_row (table_id, home);
 
-CREATE TABLE sqlcapture.text_root (
+CREATE TABLE sqlcapture.row_alias (
 	table_id integer NOT NULL,
-	root bytea NOT NULL,
+	alias bytea NOT NULL,
 	address bytea NOT NULL
 );
-CREATE INDEX text_root_first ON sqlcapture.text_root (table_id, root);
-CREATE INDEX text_root_second ON sqlcapture.text_root (table_id, address);
+CREATE INDEX row_alias_first ON sqlcapture.row_alias (table_id, alias);
+CREATE INDEX row_alias_second ON sqlcapture.row_alias (table_id, address);
 
 DO $$
 DECLARE

@@ -61,8 +61,8 @@ static bool
 queue_root(LiveTable *live, RowId root)
 {
 	if (!live->is_streaming)
-		pending_note_root(live, root);
-	return live->is_streaming && address_queue_text_root(live, root);
+		pending_note_alias(live, root);
+	return live->is_streaming && address_queue_alias(live, root);
 }
 
 void

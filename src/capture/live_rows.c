@@ -164,7 +164,7 @@ insert_row(LiveChange *change, Bytes image, const SourceValue *values)
 	if (change->is_pending)
 	{
 		pending_remove(live, &change->entry);
-		address_drop_text_roots(live, change->address);
+		address_drop_aliases(live, change->address);
 	}
 	if (change->is_pending && live->is_mapped)
 		(void) address_clear(live, change->address, NULL);
@@ -224,7 +224,7 @@ delete_row(LiveChange *change, const SourceValue *values)
 	else if (values != NULL)
 		compare_with_target(change, locator, values);
 	(void) address_clear(live, change->address, NULL);
-	address_drop_text_roots(live, change->address);
+	address_drop_aliases(live, change->address);
 	row_cache_drop(live->table, change->address);
 }
 

@@ -11,7 +11,7 @@
 #include "common/report.h"
 #include "state/side_table.h"
 
-/* The fields of row_address, forwarded_row and text_root. */
+/* The fields of row_address, forwarded_row and row_alias. */
 enum
 {
 	FIELD_FROM,
@@ -290,31 +290,45 @@ address_clear(LiveTable *live, Bytes address, ByteMap *keep)
 }
 
 void
-address_add_text_roots(const LiveTable *live, Bytes address, const RowId *roots, int count)
+address_add_aliases(const LiveTable *live, Bytes address, const RowId *aliases, int count)
 {
 	for (int i = 0; i < count; i++)
-		side_add_pair(SIDE_TEXT_ROOT, live->table->id, address_of_row_id(roots[i]), address);
+		side_add_pair(SIDE_ROW_ALIAS, live->table->id, address_of_row_id(aliases[i]), address);
 }
 
 void
-address_drop_text_roots(const LiveTable *live, Bytes address)
+address_drop_aliases(const LiveTable *live, Bytes address)
 {
-	if (live->has_text_columns)
-		side_delete_all(SIDE_TEXT_ROOT, live->table->id, FIELD_TO, address);
+	if (live->has_text_columns || live->has_key_class)
+		side_delete_all(SIDE_ROW_ALIAS, live->table->id, FIELD_TO, address);
 }
 
-/* A read that is ahead can claim a root before the log has freed it, so there may be several. */
-bool
-address_queue_text_root(LiveTable *live, RowId root)
+/* A read that is ahead can claim a text root before the log has freed it, so even that is shared.
+ */
+List *
+addresses_of_alias(const LiveTable *live, RowId alias)
 {
+	List *addresses = NIL;
 	SideRow pair;
-	bool found = false;
 
-	side_search(SIDE_TEXT_ROOT, live->table->id, FIELD_FROM, address_of_row_id(root));
-	while (side_next(SIDE_TEXT_ROOT, FIELD_FROM, 2, &pair))
+	side_search(SIDE_ROW_ALIAS, live->table->id, FIELD_FROM, address_of_row_id(alias));
+	while (side_next(SIDE_ROW_ALIAS, FIELD_FROM, 2, &pair))
 	{
-		pending_queue(live, pair.fields[FIELD_TO], NO_BYTES);
-		found = true;
+		Bytes *address = palloc(sizeof(Bytes));
+
+		*address = pair.fields[FIELD_TO];
+		addresses = lappend(addresses, address);
 	}
-	return found;
+	return addresses;
+}
+
+bool
+address_queue_alias(LiveTable *live, RowId alias)
+{
+	List *addresses = addresses_of_alias(live, alias);
+	ListCell *cell;
+
+	foreach(cell, addresses)
+		pending_queue(live, *(Bytes *) lfirst(cell), NO_BYTES);
+	return addresses != NIL;
 }

@@ -9,6 +9,9 @@
  * Where the address is not simply the target's key, a side table maps it to its target rows.  Every
  * target row is then mapped from exactly one address, so the rows of an address can be replaced
  * without regard to any other.
+ *
+ * An alias is eight bytes by which a feed may name a row without its address: the root of one of
+ * its text, ntext or image values, or its key's class (see ScanSpec).  Rows can share one.
  */
 #ifndef SQLCAPTURE_LIVE_TABLE_H
 #define SQLCAPTURE_LIVE_TABLE_H
@@ -23,7 +26,7 @@ typedef enum PendingStage
 	PENDING_QUEUED,	 /* must be read again */
 	PENDING_BLOCKED, /* the same, but its last read met a lock */
 	PENDING_AHEAD,	 /* was read again, at a moment that the stream has not passed */
-	PENDING_ROOT,	 /* not an address but a text root, whose row a loader may have yet to store */
+	PENDING_ALIAS,	 /* not an address but an alias, whose row a loader may have yet to store */
 	PENDING_STAGES
 } PendingStage;
 
@@ -38,6 +41,7 @@ typedef struct LiveTable
 	bool is_mapped;
 	bool has_key;
 	bool has_text_columns;
+	bool has_key_class; /* set by the mode, alike in every process */
 	bool has_sparse_columns;
 	int address_count;
 	int address_columns[KEY_MAX_COLUMNS]; /* indexes into TableDef.columns */
@@ -97,11 +101,13 @@ extern void address_delete(LiveTable *live, Bytes address, Bytes locator);
 /* Deletes the rows at an address, but for those whose locators are to be kept.  Counts them. */
 extern int address_clear(LiveTable *live, Bytes address, ByteMap *keep);
 
-extern void address_add_text_roots(const LiveTable *live, Bytes address, const RowId *roots,
-								   int count);
-extern void address_drop_text_roots(const LiveTable *live, Bytes address);
+extern void address_add_aliases(const LiveTable *live, Bytes address, const RowId *aliases,
+								int count);
+extern void address_drop_aliases(const LiveTable *live, Bytes address);
 
-/* Queues whatever has a text, ntext or image value with this root.  False if nothing does. */
-extern bool address_queue_text_root(LiveTable *live, RowId root);
+extern List *addresses_of_alias(const LiveTable *live, RowId alias); /* of Bytes */
+
+/* Queues whatever has this alias.  False if nothing does. */
+extern bool address_queue_alias(LiveTable *live, RowId alias);
 
 #endif

@@ -26,10 +26,10 @@ enum
 #define DETAIL_LIKELY_KEY (DETAIL_WAS_UPDATED + 1)
 
 /* No packed key starts so, and a row id is shorter. */
-#define ROOT_PREFIX 0xFFFE
+#define ALIAS_PREFIX 0xFFFE
 
 static const uint8_t stage_bytes[PENDING_STAGES] = {PENDING_QUEUED, PENDING_BLOCKED, PENDING_AHEAD,
-													PENDING_ROOT};
+													PENDING_ALIAS};
 
 static void
 count(LiveTable *live, PendingStage stage, int64 more)
@@ -251,27 +251,28 @@ pending_sweep(LiveTable *live, Lsn passed)
 }
 
 void
-pending_note_root(LiveTable *live, RowId root)
+pending_note_alias(LiveTable *live, RowId alias)
 {
 	uint8_t address[2 + ROW_ID_SIZE];
 	Pending entry;
 
-	put_u16(address, ROOT_PREFIX);
-	put_row_id(address + 2, root);
+	put_u16(address, ALIAS_PREFIX);
+	put_row_id(address + 2, alias);
 	if (!pending_find(live, (Bytes){address, sizeof(address)}, &entry))
-		pending_store(live, &entry, PENDING_ROOT);
+		pending_store(live, &entry, PENDING_ALIAS);
 }
 
-/* A root that no loaded row has is of a row that came or went meanwhile, and is queued for that. */
+/* An alias that no loaded row has is of a row that came or went meanwhile, and is queued for that.
+ */
 static void
-resolve_root(LiveTable *live, Pending *entry, Lsn passed)
+resolve_alias(LiveTable *live, Pending *entry, Lsn passed)
 {
-	(void) address_queue_text_root(live, get_row_id(entry->address.data + 2));
+	(void) address_queue_alias(live, get_row_id(entry->address.data + 2));
 	pending_remove(live, entry);
 }
 
 void
-pending_resolve_roots(LiveTable *live)
+pending_resolve_aliases(LiveTable *live)
 {
-	each_entry(live, PENDING_ROOT, NO_LSN, resolve_root);
+	each_entry(live, PENDING_ALIAS, NO_LSN, resolve_alias);
 }

@@ -47,9 +47,9 @@ extern List *pending_list(LiveTable *live, PendingStage stage, int64 skip, int l
 extern void pending_retire(LiveTable *live, Pending *entry);
 extern void pending_sweep(LiveTable *live, Lsn passed);
 
-/* Notes a changed text root during the load, and queues the rows of all those afterwards. */
-extern void pending_note_root(LiveTable *live, RowId root);
-extern void pending_resolve_roots(LiveTable *live);
+/* Notes the alias of a changed row during the load, and queues the rows of all those afterwards. */
+extern void pending_note_alias(LiveTable *live, RowId alias);
+extern void pending_resolve_aliases(LiveTable *live);
 
 /* The side table's rows have been deleted. */
 extern void pending_reset(LiveTable *live);

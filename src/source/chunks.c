@@ -189,12 +189,12 @@ repeats_key(LiveTable *live, const RemoteRow *row, StringInfo last_key)
 static void
 load_row(LiveTable *live, const RemoteRow *row)
 {
-	Bytes address = live->is_mapped || row->text_root_count > 0
+	Bytes address = live->is_mapped || row->alias_count > 0
 						? address_of_row(live, row->values, row->row_id)
 						: NO_BYTES;
 
 	address_load(live, address, row->values);
-	address_add_text_roots(live, address, row->text_roots, row->text_root_count);
+	address_add_aliases(live, address, row->aliases, row->alias_count);
 }
 
 static void
@@ -207,6 +207,7 @@ load_chunk(TdsConnection *connection, LiveTable *live, Chunk *chunk)
 					 .locking = true,
 					 .with_row_id = live->is_heap,
 					 .with_text_roots = live->has_text_columns,
+					 .with_key_class = live->has_key_class,
 					 .after_key = unpack_key(def, chunk->after_key),
 					 .through_key = unpack_key(def, chunk->through_key),
 					 .ordered = live->has_key};

@@ -8,6 +8,7 @@
 #ifndef SQLCAPTURE_LIVE_MODE_H
 #define SQLCAPTURE_LIVE_MODE_H
 
+#include "capture/live_table.h"
 #include "source/setup_script.h"
 #include "source/source.h"
 
@@ -38,6 +39,7 @@ typedef struct LiveMode
 {
 	const char *name;
 	bool needs_layouts;
+	bool respells_keys; /* its feed may name a row by an equal key with other bytes */
 
 	/* Readiness, beyond what live_checks.h has for every mode.  The second may be NULL. */
 	void (*check)(LiveSource *source, List **findings);
@@ -69,6 +71,10 @@ struct LiveSource
 	List *to_load;			   /* LiveTables, in a process that loads */
 	bool has_listed_loads;
 };
+
+/* The position is NULL in a process that only loads. */
+extern LiveTable *live_follow(const LiveSource *source, FollowedTable *followed,
+							  Position *position);
 
 /* These connect, and ask, when first called. */
 extern TdsConnection *live_connection(LiveSource *source);

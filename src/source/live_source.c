@@ -8,6 +8,7 @@
 #include "source/live_checks.h"
 #include "source/live_source.h"
 #include "source/live_stream.h"
+#include "tds/scan.h"
 
 static void
 release_connection(void *arg)
@@ -41,6 +42,15 @@ live_database(LiveSource *source)
 		MemoryContextSwitchTo(previous);
 	}
 	return &source->database;
+}
+
+LiveTable *
+live_follow(const LiveSource *source, FollowedTable *followed, Position *position)
+{
+	LiveTable *live = live_table_create(followed, position);
+
+	live->has_key_class = source->mode->respells_keys && key_has_spellings(&live->table->def);
+	return live;
 }
 
 static List *
@@ -152,7 +162,7 @@ load_chunk(Source *base, Stream *stream)
 			FollowedTable *followed = lfirst(cell);
 
 			if (followed->table->state == TABLE_LOADING)
-				source->to_load = lappend(source->to_load, live_table_create(followed, NULL));
+				source->to_load = lappend(source->to_load, live_follow(source, followed, NULL));
 		}
 		source->has_listed_loads = true;
 	}

@@ -200,7 +200,7 @@ tend_table(LiveStream *stream, LiveTable *live)
 	{
 		begin_work_on(live);
 		live->is_streaming = true;
-		pending_resolve_roots(live);
+		pending_resolve_aliases(live);
 		pending_set_fence(live);
 	}
 	if (!lsn_is_set(live->sweep_at))

@@ -66,7 +66,7 @@ take_sized(const uint8_t **at)
 	return bytes;
 }
 
-/* A spooled row is its text roots, its address, and then the form and the bytes of each value. */
+/* A spooled row is its aliases, its address, and then the form and the bytes of each value. */
 static void
 spool_row(Round *round, const RemoteRow *row, StringInfo spooled)
 {
@@ -79,8 +79,7 @@ spool_row(Round *round, const RemoteRow *row, StringInfo spooled)
 
 	resetStringInfo(spooled);
 	appendStringInfoSpaces(spooled, VARHDRSZ);
-	append_sized(spooled,
-				 (Bytes){(uint8_t *) row->text_roots, sizeof(RowId) * row->text_root_count});
+	append_sized(spooled, (Bytes){(uint8_t *) row->aliases, sizeof(RowId) * row->alias_count});
 	append_sized(spooled, address);
 	for (int i = 0; i < live->table->def.column_count; i++)
 	{
@@ -105,6 +104,7 @@ read_rows(Round *round, ScanSpec spec)
 	spec.locking = true;
 	spec.with_row_id = round->live->is_heap;
 	spec.with_text_roots = round->live->has_text_columns;
+	spec.with_key_class = round->live->has_key_class;
 
 	initStringInfo(&spooled);
 	scan = remote_scan_begin(round->connection, &spec);
@@ -213,7 +213,7 @@ write_row(Round *round, const uint8_t *spooled, ByteMap *kept)
 {
 	LiveTable *live = round->live;
 	SourceValue *values = live->followed->values;
-	Bytes roots = bytes_copy(take_sized(&spooled));
+	Bytes aliases = bytes_copy(take_sized(&spooled));
 	Bytes address = address_of_reported(live, take_sized(&spooled));
 	Bytes locator;
 	MemoryContext previous;
@@ -224,8 +224,8 @@ write_row(Round *round, const uint8_t *spooled, ByteMap *kept)
 		values[i].bytes = take_sized(&spooled);
 	}
 	locator = address_put(live, address, values, true);
-	address_add_text_roots(live, address, (const RowId *) roots.data,
-						   (int) (roots.length / sizeof(RowId)));
+	address_add_aliases(live, address, (const RowId *) aliases.data,
+						(int) (aliases.length / sizeof(RowId)));
 
 	previous = MemoryContextSwitchTo(kept->ctx);
 	byte_map_put(kept, bytes_copy(locator), round);
@@ -284,7 +284,7 @@ replace_rows(Round *round)
 		byte_map_put(all, address_of_reported(live, *(Bytes *) lfirst(cell)), round);
 	addresses = addresses_in(all);
 	foreach(cell, addresses)
-		address_drop_text_roots(live, *(Bytes *) lfirst(cell));
+		address_drop_aliases(live, *(Bytes *) lfirst(cell));
 
 	/* A keyless row cannot be told from its successor, so it is removed first. */
 	foreach(cell, live->has_key ? NIL : addresses)

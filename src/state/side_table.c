@@ -34,7 +34,7 @@ typedef struct OpenSide
 } OpenSide;
 
 static const char *const side_names[SIDE_TABLE_COUNT] = {
-	"row_image", "lob_fragment", "pending_row", "row_address", "forwarded_row", "text_root"};
+	"row_image", "lob_fragment", "pending_row", "row_address", "forwarded_row", "row_alias"};
 static const char *const index_suffixes[INDEXED_FIELDS] = {"first", "second"};
 
 static OpenSide open_sides[SIDE_TABLE_COUNT];
@@ -191,7 +191,7 @@ side_tables_clear(int32 table_id)
 			  "pending AS (DELETE FROM sqlcapture.pending_row WHERE table_id = $1), "
 			  "addresses AS (DELETE FROM sqlcapture.row_address WHERE table_id = $1), "
 			  "forwards AS (DELETE FROM sqlcapture.forwarded_row WHERE table_id = $1), "
-			  "roots AS (DELETE FROM sqlcapture.text_root WHERE table_id = $1) "
+			  "aliases AS (DELETE FROM sqlcapture.row_alias WHERE table_id = $1) "
 			  "DELETE FROM sqlcapture.lob_fragment WHERE table_id = $1",
 			  "i", table_id);
 }

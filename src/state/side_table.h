@@ -20,7 +20,7 @@ typedef enum SideTable
 	SIDE_PENDING_ROW,	/* address, stage, detail */
 	SIDE_ROW_ADDRESS,	/* address, locator */
 	SIDE_FORWARDED_ROW, /* place, home */
-	SIDE_TEXT_ROOT,		/* root, address */
+	SIDE_ROW_ALIAS,		/* alias, address */
 	SIDE_TABLE_COUNT
 } SideTable;
 

@@ -10,6 +10,7 @@
 
 #include "lib/stringinfo.h"
 
+#include "format/address.h"
 #include "format/column.h"
 #include "tds/connection.h"
 
@@ -46,6 +47,9 @@ extern int64 tds_integer(Result result, int column);
 
 /* A copy in the current memory context and the server's encoding; NULL for NULL. */
 extern char *tds_text(Result result, int column);
+
+/* What select_key_class put at this column. */
+extern RowId tds_key_class(Result result, int column);
 
 /* Whether a column has the type that select_value gives one of this type. */
 extern bool tds_column_matches(Result result, int column, const ColumnType *type);

@@ -34,6 +34,7 @@ struct RemoteScan
 	int row_id_position; /* -1 if there is none */
 	int first_pointer_position;
 	int pointer_count;
+	bool with_key_class;
 	RemoteRow row;
 };
 
@@ -101,11 +102,12 @@ remote_scan_begin(TdsConnection *connection, const ScanSpec *spec)
 	scan->row_id_position = spec->with_row_id ? position++ : -1;
 	scan->first_pointer_position = position;
 	scan->row.values = palloc0(table->column_count * sizeof(SourceValue));
-	scan->row.text_roots = palloc(scan->pointer_count * sizeof(RowId));
+	scan->row.aliases = palloc((scan->pointer_count + 1) * sizeof(RowId));
+	scan->with_key_class = spec->with_key_class;
+	position += scan->pointer_count + spec->with_key_class;
 
-	scan->result =
-		tds_query(connection, remote_scan_sql(spec), Max(position + scan->pointer_count, 1),
-				  spec->locking ? WAIT_BRIEFLY : WAIT_FOR_LOCKS);
+	scan->result = tds_query(connection, remote_scan_sql(spec), Max(position, 1),
+							 spec->locking ? WAIT_BRIEFLY : WAIT_FOR_LOCKS);
 	MemoryContextSwitchTo(outer);
 	check_fields(scan->result, table, scan->fields, scan->field_count);
 	return scan;
@@ -126,6 +128,16 @@ read_row_id(Result result, int position, size_t size, RowId *id)
 	return true;
 }
 
+RowId
+tds_key_class(Result result, int column)
+{
+	RowId class;
+
+	if (!read_row_id(result, column, ROW_ID_SIZE, &class))
+		tds_unexpected("a key that has no checksum");
+	return class;
+}
+
 const RemoteRow *
 remote_scan_next(RemoteScan *scan)
 {
@@ -139,11 +151,13 @@ remote_scan_next(RemoteScan *scan)
 	if (scan->row_id_position >= 0 &&
 		!read_row_id(scan->result, scan->row_id_position, ROW_ID_SIZE, &row->row_id))
 		tds_unexpected("a row that has no row id");
-	row->text_root_count = 0;
+	row->alias_count = 0;
 	for (int i = 0; i < scan->pointer_count; i++)
-		row->text_root_count +=
-			read_row_id(scan->result, scan->first_pointer_position + i, TEXT_POINTER_SIZE,
-						&row->text_roots[row->text_root_count]);
+		row->alias_count += read_row_id(scan->result, scan->first_pointer_position + i,
+										TEXT_POINTER_SIZE, &row->aliases[row->alias_count]);
+	if (scan->with_key_class)
+		row->aliases[row->alias_count++] =
+			tds_key_class(scan->result, scan->first_pointer_position + scan->pointer_count);
 	return row;
 }
 

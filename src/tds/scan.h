@@ -19,6 +19,9 @@ typedef struct ScanSpec
 	bool with_row_id;
 	bool with_text_roots;
 
+	/* The server's hash of the row key, which is the same for all keys that it holds equal. */
+	bool with_key_class;
+
 	/* Equal, under the source's collation, to one of the tuples.  Here NULL equals NULL. */
 	int match_count;
 	const int *match_columns; /* indexes into table->columns */
@@ -43,11 +46,14 @@ typedef struct RemoteRow
 	 */
 	SourceValue *values;
 	RowId row_id;
-	int text_root_count; /* of the row's text, ntext and image values that have a root */
-	RowId *text_roots;
+	int alias_count;
+	RowId *aliases; /* the roots of its text, ntext and image values, then its key's class */
 } RemoteRow;
 
 typedef struct RemoteScan RemoteScan;
+
+/* Whether the server can hold two row keys equal whose bytes differ. */
+extern bool key_has_spellings(const TableDef *table);
 
 /* Lives in the current memory context.  Only spec->table must outlive this call. */
 extern RemoteScan *remote_scan_begin(TdsConnection *connection, const ScanSpec *spec);

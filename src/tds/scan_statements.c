@@ -91,6 +91,54 @@ row_key_columns(const TableDef *table, const SourceColumn **columns)
 	return count;
 }
 
+/* Case, accents and trailing blanks, trailing zero bytes, and the offset may not count. */
+static bool
+has_spellings(SqlType id)
+{
+	return type_family(id) == FAMILY_CODE_PAGE_TEXT || type_family(id) == FAMILY_UTF16_TEXT ||
+		   id == SQL_VARBINARY || id == SQL_DATETIMEOFFSET;
+}
+
+bool
+key_has_spellings(const TableDef *table)
+{
+	for (int i = 0; i < table->column_count; i++)
+	{
+		if (table->columns[i].key_ordinal > 0 && has_spellings(table->columns[i].type.id))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * CHECKSUM is documented to agree with "=", collation included.  It mixes its arguments poorly, so
+ * the columns that have spellings and the others each get half of the class.
+ */
+void
+select_key_class(StringInfo out, const TableDef *table, const char *qualifier)
+{
+	const SourceColumn *columns[KEY_MAX_COLUMNS];
+	int count = row_key_columns(table, columns);
+
+	for (int half = 0; half < 2; half++)
+	{
+		appendStringInfo(out, "%sCAST(CHECKSUM(0", half > 0 ? " + " : "");
+		for (int i = 0; i < count; i++)
+		{
+			char *value = psprintf("%s%s", qualifier, tsql_name(columns[i]->name));
+
+			if (has_spellings(columns[i]->type.id) != (half == 0))
+				continue;
+			appendStringInfoString(out, ", ");
+			if (half == 0)
+				appendStringInfoString(out, value);
+			else
+				select_value(out, value, &columns[i]->type);
+		}
+		appendStringInfoString(out, ") AS binary(4))");
+	}
+}
+
 /* A statement under construction. */
 typedef struct Select
 {
@@ -275,6 +323,8 @@ append_items(Select *select, const ScanSpec *spec)
 		if (has_text_root(table->columns[i].type.id))
 			appendStringInfo(next_item(select), "TEXTPTR(%s)", tsql_name(table->columns[i].name));
 	}
+	if (spec->with_key_class)
+		select_key_class(next_item(select), table, "");
 	if (select->items == 0)
 		appendStringInfoChar(next_item(select), '1');
 }

@@ -207,7 +207,10 @@ extern bool has_text_root(SqlType id);
 /* The row key's columns, in order.  Returns their number. */
 extern int row_key_columns(const TableDef *table, const SourceColumn **columns);
 
-/* remote_scan_sql yields the wanted columns, then the row id, then the text pointers. */
+/* remote_scan_sql yields the wanted columns, then the row id, the text pointers and the class. */
+
+/* Appends the select-list item for the key's class.  The qualifier is "" or an alias and a dot. */
+extern void select_key_class(StringInfo out, const TableDef *table, const char *qualifier);
 
 /* The key's columns, in order. */
 extern char *statement_key_at(const TableDef *table, const SourceValue *after_key, int64 rows);
