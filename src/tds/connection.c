@@ -185,8 +185,8 @@ send_statement(TdsConnection *connection, const char *statement, LockWait wait)
 	return send_batch(connection, statement);
 }
 
-Result
-tds_query(TdsConnection *connection, const char *statement, int columns, LockWait wait)
+static void
+start_reply(TdsConnection *connection, const char *statement, LockWait wait)
 {
 	const char *batch = text_for_source(statement);
 	bool sent;
@@ -204,13 +204,31 @@ tds_query(TdsConnection *connection, const char *statement, int columns, LockWai
 	connection->may_be_stale = false;
 	if (!sent)
 		fail(connection);
-	if (!connection->in_result || dbnumcols(connection->process) != columns)
+}
+
+static void
+expect_columns(TdsConnection *connection, int columns)
+{
+	if ((connection->in_result ? dbnumcols(connection->process) : 0) != columns)
 		tds_unexpected("columns other than those asked for");
+}
+
+Result
+tds_query(TdsConnection *connection, const char *statement, int columns, LockWait wait)
+{
+	start_reply(connection, statement, wait);
+	expect_columns(connection, columns);
 	return (Result){connection, connection->serial};
 }
 
+void
+tds_execute(TdsConnection *connection, const char *statement)
+{
+	(void) tds_query(connection, statement, 0, WAIT_BRIEFLY);
+}
+
 bool
-tds_next_row(Result result)
+tds_next_row_of_set(Result result)
 {
 	TdsConnection *connection = result.connection;
 	STATUS status;
@@ -226,10 +244,26 @@ tds_next_row(Result result)
 	status = dbnextrow(connection->process);
 	if (status == REG_ROW && !in_trouble())
 		return true;
-	if (status != NO_MORE_ROWS || in_trouble() || !advance(connection))
+	if (status != NO_MORE_ROWS || in_trouble())
 		fail(connection);
-	if (connection->in_result)
-		tds_unexpected("a second set of rows");
+	return false;
+}
+
+void
+tds_next_set(Result result, int columns)
+{
+	dblib_prepare();
+	if (result.connection->in_result && !advance(result.connection))
+		fail(result.connection);
+	expect_columns(result.connection, columns);
+}
+
+bool
+tds_next_row(Result result)
+{
+	if (tds_next_row_of_set(result))
+		return true;
+	tds_next_set(result, 0);
 	return false;
 }
 

@@ -34,6 +34,16 @@ extern Result tds_query(TdsConnection *connection, const char *statement, int co
 /* False only once the whole reply has arrived without an error. */
 extern bool tds_next_row(Result result);
 
+/*
+ * For a batch with several sets of rows.  Once the first gives false, call the second with the
+ * columns of the next set, or with 0 after the last: only then is the reply known to be whole.
+ */
+extern bool tds_next_row_of_set(Result result);
+extern void tds_next_set(Result result, int columns);
+
+/* Runs statements that yield no rows. */
+extern void tds_execute(TdsConnection *connection, const char *statement);
+
 /* Cancels what is left of the result. */
 extern void tds_abandon(Result result);
 
