@@ -303,8 +303,7 @@ address_drop_aliases(const LiveTable *live, Bytes address)
 		side_delete_all(SIDE_ROW_ALIAS, live->table->id, FIELD_TO, address);
 }
 
-/* A read that is ahead can claim a text root before the log has freed it, so even that is shared.
- */
+/* Even a text root can be shared: a read that is ahead may claim it before the log frees it. */
 List *
 addresses_of_alias(const LiveTable *live, RowId alias)
 {

@@ -8,18 +8,15 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "common/pg_prng.h"
-#include "executor/tuptable.h"
-#include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
-#include "utils/tuplestore.h"
 
 #include "apply/apply.h"
 #include "apply/batch.h"
 #include "capture/pending.h"
 #include "common/findings.h"
+#include "common/spool.h"
 #include "source/rereads.h"
 #include "tds/remote.h"
 #include "tds/scan.h"
@@ -43,58 +40,26 @@ typedef struct Round
 	Lsn after;
 	bool layout_holds;
 	ByteMap *answered; /* where the server reported rows */
-	TupleDesc descriptor;
-	Tuplestorestate *rows;
+	Spool *rows;
 } Round;
 
 static void
-append_sized(StringInfo out, Bytes bytes)
-{
-	uint8_t length[4];
-
-	put_u32(length, (uint32) bytes.length);
-	append_bytes(out, (Bytes){length, sizeof(length)});
-	append_bytes(out, bytes);
-}
-
-static Bytes
-take_sized(const uint8_t **at)
-{
-	Bytes bytes = {*at + 4, get_u32(*at)};
-
-	*at = bytes.data + bytes.length;
-	return bytes;
-}
-
-/* A spooled row is its aliases, its address, and then the form and the bytes of each value. */
-static void
-spool_row(Round *round, const RemoteRow *row, StringInfo spooled)
+spool_row(Round *round, const RemoteRow *row)
 {
 	LiveTable *live = round->live;
 	Bytes address = address_of_row(live, row->values, row->row_id);
-	bool isnull = false;
-	Datum datum;
 
 	byte_map_put(round->answered, address, round);
-
-	resetStringInfo(spooled);
-	appendStringInfoSpaces(spooled, VARHDRSZ);
-	append_sized(spooled, (Bytes){(uint8_t *) row->aliases, sizeof(RowId) * row->alias_count});
-	append_sized(spooled, address);
-	for (int i = 0; i < live->table->def.column_count; i++)
-	{
-		appendStringInfoChar(spooled, (char) row->values[i].form);
-		append_sized(spooled, row->values[i].form == VALUE_NULL ? NO_BYTES : row->values[i].bytes);
-	}
-	SET_VARSIZE(spooled->data, spooled->len);
-	datum = PointerGetDatum(spooled->data);
-	tuplestore_putvalues(round->rows, round->descriptor, &datum, &isnull);
+	spool_put_bytes(round->rows,
+					(Bytes){(uint8_t *) row->aliases, sizeof(RowId) * row->alias_count});
+	spool_put_bytes(round->rows, address);
+	spool_put_values(round->rows, row->values, live->table->def.column_count);
+	spool_end_record(round->rows);
 }
 
 static void
 read_rows(Round *round, ScanSpec spec)
 {
-	StringInfoData spooled;
 	const RemoteRow *row;
 	RemoteScan *scan;
 
@@ -106,10 +71,9 @@ read_rows(Round *round, ScanSpec spec)
 	spec.with_text_roots = round->live->has_text_columns;
 	spec.with_key_class = round->live->has_key_class;
 
-	initStringInfo(&spooled);
 	scan = remote_scan_begin(round->connection, &spec);
 	while ((row = remote_scan_next(scan)) != NULL)
-		spool_row(round, row, &spooled);
+		spool_row(round, row);
 	remote_scan_end(scan);
 }
 
@@ -209,20 +173,16 @@ address_of_reported(const LiveTable *live, Bytes reported)
 }
 
 static void
-write_row(Round *round, const uint8_t *spooled, ByteMap *kept)
+write_row(Round *round, ByteMap *kept)
 {
 	LiveTable *live = round->live;
 	SourceValue *values = live->followed->values;
-	Bytes aliases = bytes_copy(take_sized(&spooled));
-	Bytes address = address_of_reported(live, take_sized(&spooled));
+	Bytes aliases = bytes_copy(spool_take_bytes(round->rows));
+	Bytes address = address_of_reported(live, spool_take_bytes(round->rows));
 	Bytes locator;
 	MemoryContext previous;
 
-	for (int i = 0; i < live->table->def.column_count; i++)
-	{
-		values[i].form = (ValueForm) *spooled++;
-		values[i].bytes = take_sized(&spooled);
-	}
+	spool_take_values(round->rows, values, live->table->def.column_count);
 	locator = address_put(live, address, values, true);
 	address_add_aliases(live, address, (const RowId *) aliases.data,
 						(int) (aliases.length / sizeof(RowId)));
@@ -238,20 +198,15 @@ write_rows(Round *round)
 {
 	MemoryContext outer = CurrentMemoryContext;
 	MemoryContext per_row = AllocSetContextCreate(outer, "sqlcapture row", ALLOCSET_DEFAULT_SIZES);
-	TupleTableSlot *slot = MakeSingleTupleTableSlot(round->descriptor, &TTSOpsMinimalTuple);
 	ByteMap *kept = byte_map_create(outer, MOST_ADDRESSES, NULL);
 
-	while (tuplestore_gettupleslot(round->rows, true, false, slot))
+	while (spool_next(round->rows))
 	{
-		bool isnull;
-
-		CHECK_FOR_INTERRUPTS();
 		MemoryContextSwitchTo(per_row);
-		write_row(round, (uint8_t *) VARDATA_ANY(slot_getattr(slot, 1, &isnull)), kept);
+		write_row(round, kept);
 		MemoryContextSwitchTo(outer);
 		MemoryContextReset(per_row);
 	}
-	ExecDropSingleTupleTableSlot(slot);
 	return kept;
 }
 
@@ -372,11 +327,9 @@ reread_round(TdsConnection *connection, ChangeFeed *feed, LiveTable *live)
 	table_in_hand = live->table;
 	round.asked = choose_addresses(live);
 	round.answered = byte_map_create(CurrentMemoryContext, MOST_ADDRESSES, NULL);
-	round.descriptor = CreateTemplateTupleDesc(1);
-	TupleDescInitBuiltinEntry(round.descriptor, 1, "row", TEXTOID, -1, 0);
-	round.rows = tuplestore_begin_heap(false, false, work_mem);
+	round.rows = spool_create();
 	run_round(&round);
-	tuplestore_end(round.rows);
+	spool_free(round.rows);
 	MemoryContextSwitchTo(previous);
 	batch_commit(live->position, false);
 	return true;
