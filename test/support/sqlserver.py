@@ -503,3 +503,7 @@ class StandIn:
 
     def clean_up_tracking(self, database="demo", version=None, table=None):
         self.control("clean_up_tracking", database, version=version, table=table)
+
+    def serve_log(self, path, database="demo"):
+        """Makes sys.fn_dblog give the records of this .ldf file; with None, its own again."""
+        self.control("serve_log", database, path=path)

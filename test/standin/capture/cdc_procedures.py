@@ -71,6 +71,17 @@ def disable_database(session: Session) -> None:
     database.cdc = None
 
 
+def _on_rds(procedure: Callable[[Session], None]) -> Callable[[Session, str], None]:
+    """Nobody is sysadmin on Amazon RDS, which lends the right to a database's owners."""
+    def call(session: Session, db_name: str) -> None:
+        database = session.enter(db_name)
+        if not security.holds(session.login, database, "CONTROL"):
+            raise SqlError(50000, f"You do not have permission on database '{db_name}'.")
+        with internal.as_owner(session, database):
+            procedure(session)
+    return call
+
+
 def _source(session: Session, schema: str, name: str) -> Table:
     table = session.find((schema, name))
     if not isinstance(table, Table) or table.is_shipped:
@@ -344,3 +355,5 @@ PROCEDURES: dict[str, Callable[..., Any]] = {
     "sp_cdc_stop_job": _stop_job, "sp_cdc_drop_job": _drop_job, "sp_cdc_help_jobs": _help_jobs,
     "sp_cdc_scan": _scan, "sp_cdc_cleanup_change_table": _clean_up,
     "sp_cdc_help_change_data_capture": _help}
+RDS_PROCEDURES: dict[str, Callable[..., Any]] = {
+    "rds_cdc_enable_db": _on_rds(enable_database), "rds_cdc_disable_db": _on_rds(disable_database)}

@@ -2,7 +2,7 @@
 import struct
 from typing import Any, Iterator, Optional
 
-from ..catalog.registry import SYNTAX, Rows, view, visible_tables
+from ..catalog.registry import PLANNERS, Rows, view, visible_tables
 from ..engine import security
 from ..engine.database import Database
 from ..engine.schema import Table
@@ -149,7 +149,7 @@ def changes(scope: Scope, item: n.FromItem) -> Plan:
     return Plan([Field(name, type, i) for i, (name, type) in enumerate(fields)], run)
 
 
-SYNTAX["CHANGETABLE"] = changes
+PLANNERS["CHANGETABLE"] = changes
 
 
 @view("change_tracking_databases", """database_id:int is_auto_cleanup_on:tinyint

@@ -1,4 +1,5 @@
 """The table of system views and table functions, and how a query reads one."""
+import contextlib
 import functools
 from typing import Any, Callable, Iterable, Iterator, NamedTuple, Optional
 
@@ -15,6 +16,7 @@ from ..values.types import BIGINT, DATETIME2, SqlType, builtin
 
 Rows = Iterable[dict[str, Any]]
 Producer = Callable[..., Rows]
+Planner = Callable[[Scope, n.FromItem], Plan]
 Check = Callable[[Session, Database, str], None]
 
 
@@ -34,7 +36,9 @@ class View(NamedTuple):
 
 VIEWS: dict[str, View] = {}
 # Table functions with a syntax or parameters of their own, and what plans each.
-SYNTAX: dict[str, Callable[[Scope, n.FromItem], Plan]] = {}
+PLANNERS: dict[str, Planner] = {}
+NOT_ON_AZURE = {"master_files", "dm_server_services", "system_internals_allocation_units",
+                "fn_dblog", "fn_dump_dblog"}
 
 
 def _parse_column(text: str) -> ViewColumn:
@@ -54,9 +58,18 @@ def view(name: str, columns: str, check: Optional[Check] = None,
     return enter
 
 
+def table_function(name: str, check: Check) -> Callable[[Planner], Planner]:
+    def enter(planner: Planner) -> Planner:
+        VIEWS[name], PLANNERS[name] = View([], list, check, None), planner
+        return planner
+    return enter
+
+
 def needs(before_2022: str, from_2022: str) -> Check:
     def check(session: Session, database: Database, name: str) -> None:
         permission = from_2022 if session.settings.release.year >= 2022 else before_2022
+        if session.settings.platform == "azure":
+            permission = permission.replace("SERVER", "DATABASE")
         if security.holds(session.login, database, permission):
             return
         if "SERVER" in permission:
@@ -69,6 +82,11 @@ def needs(before_2022: str, from_2022: str) -> Check:
 
 def may_select(session: Session, database: Database, name: str) -> bool:
     """The internals views take a grant of their own: SELECT on the database is not enough."""
+    if name in PLANNERS and (check := VIEWS[name].check):
+        with contextlib.suppress(SqlError):
+            check(session, database, name)
+            return True
+        return False
     if VIEWS[name].check is not needs_grant or security.holds(session.login, database, "CONTROL"):
         return True
     users = (database.users["public"], security.user_of(session.login, database))
@@ -121,7 +139,8 @@ def view_named(session: Session, name: n.Name) -> Optional[str]:
     if schema != SYS.name:
         database = name[-3] if len(name) > 2 else session.database.name
         key = f"{schema or 'dbo'}.{key}" if database.lower() == "msdb" else ""
-    return key if key in VIEWS else None
+    absent = session.settings.platform == "azure" and key in NOT_ON_AZURE
+    return key if key in VIEWS and not absent else None
 
 
 def bind(scope: Scope, item: n.FromItem) -> Optional[Plan]:
@@ -133,6 +152,9 @@ def bind(scope: Scope, item: n.FromItem) -> Optional[Plan]:
     found = VIEWS.get(view_named(session, item.name) or "")
     if found is None or name.startswith("dm_db_log_") and session.settings.version == "2016 SP1":
         return None
+    if name in PLANNERS and found.check:
+        found.check(session, session.database_of(item.name), name)
+        return PLANNERS[name](scope, item)
     if found.parameters != (None if item.arguments is None else len(item.arguments)):
         raise compile_error(216, f"The wrong parameters were supplied for 'sys.{name}'.")
     database = session.database_of(item.name)

@@ -3,13 +3,13 @@ import itertools
 import uuid
 from typing import Any, Optional
 
-from ..log.file import LogFile, Lsn
+from ..log.file import Block, LogFile, Lsn
 from ..log.records import write_checkpoint
 from ..settings import Settings
 from ..storage.pages import Space
 from ..values.collation import Collation
 from .cdc import Capture
-from .schema import AliasType, Schema, SchemaObject, Table
+from .schema import AliasType, Schema, SchemaObject, Table, Trigger
 from .security import Principal
 from .system_tables import SystemTables
 from .tracking import Tracking
@@ -49,6 +49,8 @@ class Database:
         self.encryption_key: Optional[str] = None   # its algorithm
         self.cdc: Optional[Capture] = None
         self.tracking = Tracking()
+        self.served_log: Optional[list[Block]] = None   # what fn_dblog gives in place of the log
+        self.triggers: dict[str, Trigger] = {}
         self.backup_lsn: Optional[Lsn] = None       # None until a full backup starts the log chain
         self.backup_time: Optional[int] = None
         self.ddl_writers: set[Any] = set()          # transactions with uncommitted DDL

@@ -98,6 +98,15 @@ class Instance:
         demo = self.create_database("demo", SERVER_COLLATION)
         demo.set_option("ALLOW_SNAPSHOT_ISOLATION", "ON")
         demo.backup_lsn = demo.log.end
+        self.follow_platform()
+
+    def follow_platform(self) -> None:
+        """Amazon RDS is known by a database of its own."""
+        if self.settings.platform != "rds":
+            self.databases.pop("rdsadmin", None)
+        elif "rdsadmin" not in self.databases:
+            self.databases["rdsadmin"] = Database(32766, "rdsadmin", SERVER_COLLATION, None,
+                                                  self.settings)
 
     def create_database(self, name: str, collation: Collation) -> Database:
         taken = {database.id for database in self.databases.values()}

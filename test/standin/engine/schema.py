@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, Callable, Optional
 
 from ..errors import compile_error
 from ..sql.nodes import Query
-from ..sql.statements import Formula
+from ..sql.statements import CreateTrigger, Formula
 from ..storage.rowsets import Rowset
 from ..values.types import SqlType
 from .cdc import CaptureInstance
+from .security import Login
 from .tracking import TrackedTable
 
 if TYPE_CHECKING:
@@ -83,6 +84,19 @@ class Rule:
     parent_columns: tuple[int, ...] = ()
     on_delete: str = "NO_ACTION"
     trusted: bool = True
+
+
+@dataclass(frozen=True)
+class Trigger:
+    """A DDL trigger. It belongs to no schema."""
+    id: int
+    name: str
+    events: frozenset[str]
+    definition: CreateTrigger
+    runs_as: Optional[Login]
+    switches: set[str]
+    created: int
+    disabled: bool = False
 
 
 @dataclass(eq=False)

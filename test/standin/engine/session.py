@@ -94,6 +94,9 @@ class Session:
         self.row_count = self.last_error = 0
         self.last_identity: Optional[int] = None
         self.caught: Optional[SqlError] = None
+        self.original_login = login                     # EXECUTE AS changes `login`
+        self.firing: list[int] = []                     # the triggers that are running
+        self.event_data: Optional[str] = None
         self.killed = False
         self._ticks = 0
         instance.sessions[self.id] = self
@@ -155,6 +158,10 @@ class Session:
             raise SqlError(15247, "User does not have permission to perform this action.")
 
     def enter(self, name: str) -> Database:
+        if self.settings.platform == "azure" and name.lower() not in (self.database.name.lower(),
+                                                                      "tempdb"):
+            raise compile_error(40515, f"Reference to database and/or server name in '{name}' is "
+                                       "not supported in this version of SQL Server.")
         database = self.instance.database(name)
         if not security.can_enter(self.login, database):
             raise SqlError(916, f'The server principal "{self.login.name}" is not able to access '

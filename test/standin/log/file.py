@@ -5,7 +5,7 @@ import uuid
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import accumulate
-from typing import Optional
+from typing import NamedTuple, Optional
 
 from ..settings import Settings
 from ..values import stored, temporal
@@ -40,6 +40,12 @@ def checksum(data: bytearray) -> int:
     return total
 
 
+class Block(NamedTuple):
+    sequence: int
+    number: int
+    records: list[bytes]
+
+
 @dataclass
 class Vlf:
     offset: int
@@ -65,6 +71,7 @@ class LogFile:
     def __init__(self, path: Optional[str], logical_name: str, settings: Settings) -> None:
         self.path, self.logical_name, self.settings = path, logical_name, settings
         self.vlfs: list[Vlf] = []
+        self.blocks: list[Block] = []       # those of the active VLFs, never encrypted
         self.size, self.end, self.encrypted = PAGE, NO_LSN, False
         self.open_transactions: dict[int, Lsn] = {}     # id: its first record
         self.awaiting_capture: Optional[Lsn] = None     # the first record that CDC still needs
@@ -144,6 +151,7 @@ class LogFile:
         keep = min(self.oldest_needed, self.awaiting_capture or self.end)[0]
         for vlf in self.vlfs:
             vlf.active = vlf.active and vlf.sequence >= keep
+        self.blocks = [block for block in self.blocks if block.sequence >= keep]
 
     def end_vlf(self) -> None:
         """Pads the current VLF with empty blocks, so that the next record starts another."""
@@ -165,6 +173,9 @@ class LogFile:
             if self._size_with(len(record), 1) > self.current.size - self._position:
                 self.end_vlf()
                 self._start_vlf(self.current.sequence + 1)
+            if self.path:
+                self.blocks.append(Block(self.current.sequence, self._position // SECTOR,
+                                         self._records))
         self._records.append(record)
         self._record_bytes += len(record)
         self.end = self.current.sequence, self._position // SECTOR, len(self._records)

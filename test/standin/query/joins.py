@@ -47,7 +47,7 @@ def _bind(scope: Scope, item: n.FromItem, is_target: bool) -> Level:
     if item.query:
         plan = _renamed(select.compile_query(around, item.query), item, item.column_names)
     elif item.changes_of:
-        plan = _renamed(registry.SYNTAX["CHANGETABLE"](around, item), item, item.column_names)
+        plan = _renamed(registry.PLANNERS["CHANGETABLE"](around, item), item, item.column_names)
     elif isinstance(found, ShippedFunction):
         plan = found.bind(around, item)
     elif isinstance(found, Routine):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any, Callable, Iterator, NamedTuple, Optional, Sequence
 
-from ..engine.schema import Table
+from ..engine.schema import SchemaObject, Table
 from ..engine.session import Session
 from ..errors import compile_error
 from ..sql import nodes as n
@@ -70,7 +70,7 @@ class Scope:
         # Shared by a whole statement: the source of every column reference, in compiling order,
         # and the tables that it reads.
         self.reads: list[Source] = parent.reads if parent else []
-        self.tables: list[Table] = parent.tables if parent else []
+        self.tables: list[SchemaObject] = parent.tables if parent else []
         self.grouping: Any = None       # while aggregates are allowed
         self.windows: Any = None        # while window functions are allowed
         self.grouped_columns: Optional[set[tuple[Source, int]]] = None  # while no others are

@@ -4,7 +4,7 @@ from typing import Any, Callable, Optional
 
 from ..catalog import registry
 from ..engine import security
-from ..engine.database import SYS, Database
+from ..engine.database import Database
 from ..engine.schema import SchemaObject, Table
 from ..engine.session import SYSNAME_TYPE, Session
 from ..errors import SqlError, unsupported
@@ -17,6 +17,9 @@ from .builtins import simple
 
 EDITION = "Developer Edition (64-bit)"
 NAME = "nvarchar(4000)"
+# Azure SQL Database is the newest engine, and always calls itself 12.0.
+ON_AZURE = {"engineedition": 5, "edition": "SQL Azure", "productversion": "12.0.2000.8",
+            "productmajorversion": "12", "productbuild": "2000", "productlevel": "RTM"}
 
 
 def _of_session(names: str, type: str, read: Callable[[Session], Any]) -> None:
@@ -49,7 +52,8 @@ _of_session("@@LANGUAGE", "sysname", lambda s: s.options.language)
 _of_session("@@DBTS", "varbinary(8)", lambda s: s.database.row_version.to_bytes(8, "big"))
 _of_session("@@IDENTITY SCOPE_IDENTITY", "numeric(38,0)",
             lambda s: None if s.last_identity is None else Decimal(s.last_identity))
-_of_session("SUSER_SNAME SUSER_NAME SYSTEM_USER ORIGINAL_LOGIN", "sysname", lambda s: s.login.name)
+_of_session("SUSER_SNAME SUSER_NAME SYSTEM_USER", "sysname", lambda s: s.login.name)
+_of_session("ORIGINAL_LOGIN", "sysname", lambda s: s.original_login.name)
 _of_session("USER_NAME CURRENT_USER SESSION_USER USER", "sysname",
             lambda s: security.user_name(s.login, s.database))
 _of_session("APP_NAME", "sysname", lambda s: s.program)
@@ -82,7 +86,8 @@ def _server_property(session: Session, name: str) -> Optional[Variant]:
         "isintegratedsecurityonly": 0, "issingleuser": 0,
         "pathseparator": "/" if release.year >= 2017 else None,
         "instancedefaultdatapath": session.instance.directory + "/",
-        "instancedefaultlogpath": session.instance.directory + "/"}, name)
+        "instancedefaultlogpath": session.instance.directory + "/",
+        **(ON_AZURE if session.settings.platform == "azure" else {})}, name)
 
 
 @_lookup("DATABASEPROPERTYEX", "sql_variant", NAME, NAME)
@@ -150,11 +155,6 @@ def _user_id(session: Session, name: str) -> Optional[int]:
     return user.id if user else None
 
 
-def _system_view(name: tuple[str, ...]) -> Optional[str]:
-    in_sys = len(name) > 1 and name[-2].lower() == SYS.name
-    return name[-1].lower() if in_sys and name[-1].lower() in registry.VIEWS else None
-
-
 def _visible(session: Session, item: Optional[SchemaObject]) -> Optional[SchemaObject]:
     return item if item and (item.name[0] == "#" or security.can_see(session.login, item)) else None
 
@@ -168,7 +168,7 @@ def _named(session: Session, text: str) -> Optional[SchemaObject]:
 
 @_lookup("OBJECT_ID", "int", NAME, NAME, optional=1)
 def _object_id(session: Session, text: str, kind: Optional[str] = None) -> Optional[int]:
-    if view := _system_view(split_name(text)):
+    if view := registry.view_named(session, split_name(text)):
         return -101 - sorted(registry.VIEWS).index(view)
     item = _named(session, text)
     return item.id if item and (kind or item.kind).strip().upper() == item.kind else None
@@ -254,7 +254,7 @@ def _has_permission(session: Session, text: Optional[str], kind: Optional[str],
         return None
     name = split_name(text or session.database.name)
     if kind == "OBJECT":
-        if view := _system_view(name):
+        if view := registry.view_named(session, name):
             return int(registry.may_select(session, session.database, view))
         item = _named(session, text or "")
         return int(bool(item and session.holds(permission, item)))

@@ -177,6 +177,8 @@ class DdlParser(QueryParser):
             statement.options["COLLATE"] = self.name()
         elif kind == "SCHEMA" and self.accept("AUTHORIZATION"):
             self.expect("DBO")
+        elif kind == "USER" and self.accept("WITHOUT", "LOGIN"):
+            statement.options["WITHOUT"] = "LOGIN"
         elif kind == "USER" and self.accept_any("FOR", "FROM"):
             self.expect("LOGIN")
             statement.options["LOGIN"] = self.name()

@@ -26,6 +26,8 @@ class Parser(DdlParser):
         start = self.at
         if self.sees("SELECT") or self.sees("("):
             statement: s.Statement = s.Select(self.query())
+        elif self.peek(1).word == "TRIGGER" or self.sees("CREATE", "OR", "ALTER", "TRIGGER"):
+            statement = self._trigger()
         elif self.peek().word in PARSERS:
             statement = PARSERS[self.take().word](self)
         else:
@@ -35,6 +37,27 @@ class Parser(DdlParser):
             part.text = part.text or self.text_since(start)
         self.accept(";")
         return statement
+
+    def _trigger(self) -> s.Statement:
+        is_first = self.at == 0
+        verb = self.expect_any("CREATE", "DROP", "ENABLE", "DISABLE")
+        replaces = verb == "CREATE" and self.accept("OR", "ALTER")
+        self.expect("TRIGGER")
+        if_exists, name = verb == "DROP" and self.accept("IF", "EXISTS"), self.name()
+        self.expect("ON", "DATABASE")
+        if verb != "CREATE":
+            return s.ChangeTrigger(verb, name, if_exists)
+        if not is_first:
+            raise syntax_error(111, "'CREATE TRIGGER' must be the first statement in a batch.")
+        runs_as = "CALLER"
+        if self.accept("WITH"):
+            self.expect_any("EXECUTE", "EXEC")
+            self.expect("AS")
+            runs_as = self.accept_any("CALLER", "SELF") or self.string()
+        self.expect_any("FOR", "AFTER")
+        events = self.listed(self.word)
+        self.expect("AS")
+        return s.CreateTrigger(name, replaces, runs_as, events, self.statements())
 
     def _with(self) -> s.Statement:
         if self.at > 1 and self.peek(-2).word not in (";", "BEGIN", "TRY"):

@@ -253,6 +253,22 @@ class CreateRoutine(Statement):
 
 
 @dataclass
+class CreateTrigger(Statement):
+    name: str
+    replaces: bool
+    runs_as: str    # CALLER, SELF or a user
+    events: tuple[str, ...]
+    body: Block
+
+
+@dataclass
+class ChangeTrigger(Statement):
+    verb: str       # DROP, ENABLE or DISABLE
+    name: str
+    if_exists: bool
+
+
+@dataclass
 class PolicyPredicate:
     kind: str       # FILTER or BLOCK
     definition: str

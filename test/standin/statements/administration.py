@@ -245,6 +245,8 @@ def _drop_login(session: Session, statement: s.Administer) -> bool:
 def _create_user(session: Session, statement: s.Administer) -> bool:
     name, database = statement.name[0], session.database
     login = session.instance.logins.get(statement.options.get("LOGIN", name).lower())
+    if "WITHOUT" in statement.options:
+        login = security.Login(0, name)
     _refuse_duplicate(name.lower() in database.users, 15023, name)
     if login:
         database.users[name.lower()] = security.User(
@@ -290,6 +292,9 @@ def _securable(session: Session, statement: s.Permit, permission: str) -> securi
                                else security.SERVER_PERMISSIONS | security.DATABASE_PERMISSIONS)):
         raise SqlError(102, f"Incorrect syntax near '{permission}'.", severity=15)
     if permission in security.SERVER_PERMISSIONS:
+        if session.settings.platform == "azure":
+            raise SqlError(40521, "Securable class 'server' not supported in this version of SQL "
+                                  "Server.")
         session.require_sysadmin()
         if session.database.name != "master":
             raise SqlError(4621, "Permissions at the server scope can only be granted when the "

@@ -100,6 +100,10 @@ def _rollback(session: Session, command: s.Command) -> None:
 
 
 def _use(session: Session, command: s.Command) -> None:
+    if session.settings.platform == "azure" and (
+            command.name.lower() != session.database.name.lower()):
+        raise compile_error(40508, "USE statement is not supported to switch between databases. "
+                                   "Use a new connection to connect to a different database.")
     old, session.database = session.database, session.enter(command.name)
     session.client.database_changed(old.name, session.database)
 

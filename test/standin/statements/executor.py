@@ -1,10 +1,11 @@
 """Running batches: control of flow, and what an error ends."""
+import contextlib
 import copy
 from functools import partial
-from typing import Any, Callable, NamedTuple, Optional, Sequence, TypeVar
+from typing import Any, Callable, Iterator, NamedTuple, Optional, Sequence, TypeVar
 
 from ..capture import cdc_procedures, tracking
-from ..engine.schema import Table
+from ..engine.schema import Table, Trigger
 from ..engine.session import Session, Variable
 from ..engine.transaction import Transaction
 from ..errors import Cancelled, Disconnected, Ends, SqlError, compile_error
@@ -16,7 +17,7 @@ from ..sql import statements as s
 from ..sql.parser import parse_batch, parse_parameters
 from ..values import temporal
 from ..values.types import NVARCHAR_MAX
-from . import administration, commands, dml, hooks, procedures, results, tables
+from . import administration, commands, dml, hooks, procedures, results, tables, triggers
 
 T = TypeVar("T")
 HANDLERS: dict[type, Callable[[Session, Any], Optional[int]]] = {
@@ -31,6 +32,7 @@ HANDLERS: dict[type, Callable[[Session, Any], Optional[int]]] = {
     s.Administer: administration.administer, s.CreateType: administration.create_type,
     s.CreateRoutine: administration.create_routine, s.CreatePolicy: administration.create_policy,
     s.TrackTable: tracking.track_table, s.TrackDatabase: tracking.track_database,
+    s.CreateTrigger: triggers.create, s.ChangeTrigger: triggers.change,
     s.Permit: administration.permit}
 VERBS = {s.Select: "SELECT", s.Insert: "INSERT", s.CreateTable: "CREATE TABLE",
          s.Truncate: "TRUNCATE TABLE", s.DropTable: "DROPOBJ"}
@@ -54,6 +56,13 @@ def _verb(statement: s.Statement) -> str:
         return statement.verb
     return VERBS.get(type(statement),
                      "ALTER TABLE" if isinstance(statement, s.TableStatement) else "EXECUTE")
+
+
+def _defined_table(statement: s.Statement) -> n.Name:
+    if isinstance(statement, (s.CreateTable, s.TableStatement)):
+        return statement.table
+    query = statement.query if isinstance(statement, s.Select) else None
+    return query.into if isinstance(query, n.Select) else ()
 
 
 def _run_alone(session: Session, text: str) -> None:
@@ -104,6 +113,8 @@ class Executor:
         except BaseException as error:
             fatal = isinstance(error, SqlError) and (
                 error.ends is Ends.TRANSACTION or session.is_on("XACT_ABORT"))
+            if session.transaction is not transaction:      # a trigger ended it
+                raise
             if fatal or not transaction.depth:
                 commands.abort(session)
             else:
@@ -141,7 +152,8 @@ class Executor:
         elif isinstance(statement, s.Jump):
             raise Jump(statement.kind)
         elif isinstance(statement, s.Execute):
-            self.call(statement.procedure, [self._parameter(a) for a in statement.arguments])
+            self.call(statement.procedure, [self._parameter(a) for a in statement.arguments],
+                      statement.text)
         elif isinstance(statement, s.Command) and statement.verb == "EXECUTE":
             text = statement.arguments[0]
             self._run_nested(
@@ -160,13 +172,46 @@ class Executor:
         return result
 
     def _perform(self, statement: s.Statement) -> Optional[int]:
-        session = self.session
-        table = session.find(statement.table) if isinstance(statement, s.TableStatement) else None
-        columns = table.columns if isinstance(table, Table) else ()
+        session, name = self.session, _defined_table(statement)
+        before = session.find(name) if name else None
+        columns = before.columns if isinstance(before, Table) else ()
         count = HANDLERS[type(statement)](session, statement)
-        if isinstance(table, Table) and statement.text.upper().split()[1] == "TABLE":
-            cdc_procedures.follow_ddl(session, table, columns, statement.text)
+        table = before or (session.find(name) if name else None)
+        if isinstance(table, Table) and (event := triggers.event_of(statement, table)):
+            if event.type in triggers.TABLE_EVENTS:
+                cdc_procedures.follow_ddl(session, table, columns, statement.text)
+            self._announce(event, statement.text)
         return count
+
+    def _announce(self, event: triggers.Event, command: str) -> None:
+        for trigger in event.database.triggers.values():
+            if event.type in trigger.events and not trigger.disabled and (
+                    trigger.id not in self.session.firing):
+                self._fire(trigger, event, command)
+
+    def _fire(self, trigger: Trigger, event: triggers.Event, command: str) -> None:
+        """The body runs in the statement's transaction, which any error in it takes down."""
+        session, transaction, body = self.session, self.session.current, trigger.definition.body
+        saved = session.login, session.event_data, session.firing
+        session.event_data = triggers.event_data(session, event, command)
+        session.login = trigger.runs_as or session.login
+        session.firing = [*session.firing, trigger.id]
+        transaction.depth += 1
+        try:
+            with self._nested({}), contextlib.suppress(Jump):
+                session.database = event.database
+                session.options.switches = (session.options.switches - triggers.KEPT_OPTIONS
+                                            | trigger.switches | {"XACT_ABORT"})
+                self._run(body)
+        except SqlError as error:
+            error.ends = Ends.TRANSACTION
+            raise
+        finally:
+            session.login, session.event_data, session.firing = saved
+            transaction.depth -= 1
+        if session.transaction is not transaction:
+            raise SqlError(3609, "The transaction ended in the trigger. The batch was aborted.",
+                           Ends.TRANSACTION)
 
     def _holds(self, condition: n.Node) -> bool:
         return bool(self._hooked(
@@ -208,7 +253,7 @@ class Executor:
             variable = Variable(value.type, value.run())
         return Parameter(argument.name, variable, argument.output)
 
-    def call(self, procedure: n.Name, parameters: Sequence[Parameter]) -> None:
+    def call(self, procedure: n.Name, parameters: Sequence[Parameter], text: str = "") -> None:
         session = self.session
         if procedure[-1].lower() == "sp_executesql":
             self._execute_sql(procedure, parameters)
@@ -216,13 +261,20 @@ class Executor:
         arguments = [(parameter.name, parameter.variable.value) for parameter in parameters]
         home, session.database = session.database, session.database_of(procedure)
         try:
-            steps = self._atomically("EXECUTE",
-                                     lambda: procedures.call(session, procedure, arguments))
+            steps = self._atomically("EXECUTE", lambda: self._start(procedure, arguments, text))
             while steps and self._atomically("EXECUTE", partial(next, steps, True)) is None:
                 pass
         finally:
             session.database = home
         session.client.done(None)
+
+    def _start(self, procedure: n.Name, arguments: Sequence[tuple[Optional[str], Any]],
+               text: str) -> Optional[Iterator[None]]:
+        result = procedures.call(self.session, procedure, arguments)
+        if isinstance(result, triggers.Event):
+            self._announce(result, text)
+            return None
+        return result
 
     def _execute_sql(self, procedure: n.Name, parameters: Sequence[Parameter]) -> None:
         session = self.session
@@ -252,16 +304,22 @@ class Executor:
         convert = self.session.converter(source.type, target.type)
         target.value = None if source.value is None else convert(source.value)
 
-    def _run_nested(self, text: Optional[str], variables: dict[str, Variable]) -> None:
+    @contextlib.contextmanager
+    def _nested(self, variables: dict[str, Variable]) -> Iterator[None]:
         """A nested batch has its own variables, and its SET and USE end with it."""
         session = self.session
         saved = session.variables, session.options, session.database
         session.variables, session.options = dict(variables), copy.copy(session.options)
         try:
-            self.run_batch(text or "")
+            yield
+        finally:
+            session.variables, session.options, session.database = saved
+
+    def _run_nested(self, text: Optional[str], variables: dict[str, Variable]) -> None:
+        try:
+            with self._nested(variables):
+                self.run_batch(text or "")
         except SqlError as error:
             if error.ends is Ends.BATCH and error.number < 50000:
                 error.ends = Ends.STATEMENT
             raise
-        finally:
-            session.variables, session.options, session.database = saved

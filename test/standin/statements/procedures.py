@@ -4,15 +4,17 @@ from dataclasses import replace
 from typing import Any, Callable, Iterator, Optional, Sequence
 
 from ..engine.data_file import DataFile
-from ..capture import cdc_job, cdc_procedures, tracking
+from ..capture import cdc_job, cdc_procedures, log_functions, tracking
 from ..engine.instance import Fault
+from ..engine.schema import Table
 from ..engine.session import Session
 from ..errors import SqlError
 from ..query.scope import Field
 from ..sql.lexer import split_name
 from ..sql.nodes import Name
 from ..values.types import BIGINT, INT, SYSNAME
-from . import hooks, results, tables
+from . import definitions, hooks, results, tables
+from .triggers import Event
 
 FAULT_ACTIONS = ("error", "close", "silence")
 
@@ -33,25 +35,49 @@ def _configure_server(session: Session, configname: str, configvalue: Optional[i
         instance.configuration[names[0]] = int(configvalue)
 
 
-def _rename(session: Session, objname: str, newname: str, objtype: str = "OBJECT") -> None:
-    name, of_column = split_name(objname), objtype.upper() == "COLUMN"
-    with tables.redefining(session, name[:-1] if of_column else name, storage_too=False) as table:
-        if table.find_column(newname) if of_column else session.find((table.schema.name, newname)):
+def _rename_part(table: Table, kind: str, old: str, new: str) -> None:
+    column, index = table.find_column(old), table.find_index(old)
+    taken = table.find_column(new) if kind == "COLUMN" else table.find_index(new)
+    if taken and new.lower() != old.lower():
+        raise SqlError(15335, f"The new name '{new}' is already in use.", severity=11)
+    if kind == "INDEX" and index:
+        table.indexes = tuple(replace(i, name=new) if i is index else i for i in table.indexes)
+    elif kind != "COLUMN" or column is None:
+        raise SqlError(15248, "Either the parameter @objname is ambiguous or the claimed @objtype "
+                              f"({kind}) is wrong.", severity=11)
+    elif table.marked_for_cdc:
+        raise SqlError(4928, f"Cannot alter column '{old}' because it is 'enabled for Replication "
+                             "or Change Data Capture'.")
+    elif any(definitions.mentions(formula, column) for formula in (
+            *(c.computed for c in table.columns), *(rule.formula for rule in table.rules))):
+        raise SqlError(15336, f"Object '{old}' cannot be renamed because the object participates "
+                              "in enforced dependencies.")
+    else:
+        tables.replace_column(table, replace(column, name=new))
+
+
+def _rename(session: Session, objname: str, newname: str, objtype: str = "OBJECT") -> Event:
+    name, kind = split_name(objname), objtype.upper()
+    with tables.redefining(session, name if kind == "OBJECT" else name[:-1],
+                           storage_too=False) as table:
+        facts = {"SchemaName": table.schema.name, "ObjectName": table.name, "ObjectType": "TABLE"}
+        if kind != "OBJECT":
+            _rename_part(table, kind, name[-1], newname)
+            facts.update(ObjectName=name[-1], ObjectType=kind, TargetObjectName=table.name,
+                         TargetObjectType="TABLE")
+        elif session.find((table.schema.name, newname)) not in (None, table):
             raise SqlError(15335, f"The new name '{newname}' is already in use.", severity=11)
-        if of_column and table.marked_for_cdc:
-            raise SqlError(4928, f"Cannot alter column '{name[-1]}' because it is 'enabled for "
-                                 "Replication or Change Data Capture'.")
-        if of_column:
-            tables.replace_column(table, replace(table.column(name[-1]), name=newname))
         else:
             tables.register(session, table, present=False)
             session.current.journal(table.database).restore_on_undo(table)
             table.name = newname
             tables.register(session, table)
+    return Event(table.database, "RENAME", {**facts, "NewObjectName": newname})
 
 
 def _configure(session: Session, name: str, value: Any) -> None:
     session.settings.change(name, str(value))
+    session.instance.follow_platform()
 
 
 def _fault(session: Session, action: str, after_rows: int = 0, table: Optional[str] = None,
@@ -102,7 +128,7 @@ CONTROLS: dict[str, Callable[..., Any]] = {
     "hook": hooks.add, "hooks": hooks.report,
     "clear_hooks": lambda session: session.instance.hooks.clear(),
     "clean_up_cdc": lambda session: cdc_job.clean_up_by_age(session, 0),
-    "clean_up_tracking": tracking.clean_up,
+    "clean_up_tracking": tracking.clean_up, "serve_log": log_functions.serve_log,
     "configure": _configure, "fault": _fault, "faults": _faults, "counters": _counters,
     "clear_faults": lambda session: session.instance.faults.clear(),
     "reset_counters": lambda session: session.instance.counters.clear(),
@@ -111,11 +137,13 @@ CONTROLS: dict[str, Callable[..., Any]] = {
 
 
 def call(session: Session, name: Name,
-         arguments: Sequence[tuple[Optional[str], Any]]) -> Optional[Iterator[None]]:
-    """A procedure that commits on its way returns its remaining steps."""
+         arguments: Sequence[tuple[Optional[str], Any]]) -> Iterator[None] | Event | None:
+    """A procedure that commits on its way returns its remaining steps; DDL, its event."""
     schema = name[-2].lower() if len(name) > 1 and name[-2] else "sys"
     procedure = {"standin": CONTROLS, "sys": SERVER_PROCEDURES, "dbo": SERVER_PROCEDURES}.get(
         schema, {}).get(name[-1].lower())
+    if (session.settings.platform, session.database.name, schema) == ("rds", "msdb", "dbo"):
+        procedure = procedure or cdc_procedures.RDS_PROCEDURES.get(name[-1].lower())
     if procedure is None:
         raise SqlError(2812, f"Could not find stored procedure '{'.'.join(name)}'.")
     if schema == "standin":
@@ -126,5 +154,5 @@ def call(session: Session, name: Name,
             **{key[1:].lower(): value for key, value in arguments if key})
     except TypeError as error:
         raise SqlError(201, f"Procedure '{name[-1]}': {error}.") from None
-    steps: Optional[Iterator[None]] = procedure(*bound.args, **bound.kwargs)
-    return steps
+    result: Iterator[None] | Event | None = procedure(*bound.args, **bound.kwargs)
+    return result

@@ -2,7 +2,7 @@
 from typing import Any, Iterable, Optional, Sequence
 
 from ..engine.instance import Fault
-from ..engine.schema import Column, Table
+from ..engine.schema import Column, SchemaObject
 from ..engine.session import ResultColumn, Session
 from ..errors import Disconnected, Ends, SqlError, compile_error
 from ..query.expressions import find_variable
@@ -18,7 +18,7 @@ def _concrete(type: SqlType) -> SqlType:
     return INT if type.name == "null" else type
 
 
-def _matching_fault(session: Session, read: Sequence[Table]) -> Optional[Fault]:
+def _matching_fault(session: Session, read: Sequence[SchemaObject]) -> Optional[Fault]:
     names = {name.lower() for table in read for name in (table.name, table.full_name)}
     for fault in session.instance.faults:
         if fault.login in (None, session.login.name.lower()) and (
@@ -42,7 +42,7 @@ def _strike(session: Session, fault: Fault) -> None:
 
 
 def send_rows(session: Session, fields: Sequence[Field], rows: Iterable[Sequence[Any]],
-              read: Sequence[Table] = ()) -> int:
+              read: Sequence[SchemaObject] = ()) -> int:
     """`read` are the tables behind the rows; faults and delays apply only if there are some."""
     client, fault, count = session.client, _matching_fault(session, read), 0
     client.columns([ResultColumn(f.name, _concrete(f.type), f.nullable) for f in fields])

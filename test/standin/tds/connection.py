@@ -3,6 +3,7 @@ import contextlib
 import socket
 import ssl
 import struct
+import time
 import traceback
 
 from ..engine import security
@@ -117,6 +118,8 @@ def _converse(channel: Channel, replies: Replies, session: Session) -> None:
     while not session.killed:
         with session.instance.latch.released():
             kind, data = channel.read_message()
+            if session.settings.round_trip_ms:
+                time.sleep(session.settings.round_trip_ms / 1000)
         try:
             if kind != ATTENTION:
                 executor.serve(lambda: _execute(executor, replies, kind, data))

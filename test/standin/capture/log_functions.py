@@ -1,0 +1,115 @@
+"""sys.fn_dblog, and the control that makes it serve a real log."""
+import functools
+import re
+from typing import Any, Callable, Iterator, Optional, Sequence
+
+from ..catalog.registry import table_function
+from ..engine import security
+from ..engine.database import SYS, Database
+from ..engine.schema import SchemaObject
+from ..engine.session import Session, denied
+from ..errors import SqlError, compile_error
+from ..log.file import NO_LSN, Block, Lsn
+from ..log.reading import blocks_in_file, records_between
+from ..query import expressions, operators
+from ..query.scope import Field, Plan, Scope
+from ..sql import nodes as n
+from ..values.types import SqlType, builtin
+from .log_rows import COLUMNS, LogRow
+
+BOUND = builtin("nvarchar(25)")
+LAST_LSN: Lsn = (2 ** 32, 0, 0)
+FIELDS = [Field(name, builtin(type), i) for i, (name, (type, _)) in enumerate(COLUMNS.items())]
+
+
+def parse_bound(session: Session, text: Optional[str], otherwise: Lsn) -> Lsn:
+    """Without 0x the parts are decimal. Before 2019 a part just ends at its first letter."""
+    if text is None:
+        return otherwise
+    text = text.strip()
+    is_hex = text[:2].lower() == "0x"
+    lenient = not is_hex and session.settings.release.year < 2019
+    part = "([0-9a-f]+)" if is_hex else "([0-9]*)[0-9a-f]*" if lenient else "([0-9]+)"
+    found = re.fullmatch(":".join([part] * 3), text[2 * is_hex:], re.IGNORECASE)
+    if found is None:
+        raise SqlError(9005, "Either start LSN or end LSN specified in OpenRowset(DBLog, ...) is "
+                             "invalid.")
+    sequence, block, slot = (int(digits or "0", 16 if is_hex else 10) for digits in found.groups())
+    return sequence, block, slot
+
+
+def arguments_of(scope: Scope, item: n.FromItem, types: Sequence[SqlType]) -> Callable[[], Any]:
+    if len(item.arguments or ()) != len(types):
+        few = len(item.arguments or ()) < len(types)
+        raise compile_error(313 if few else 8144, f"Function sys.{item.name[-1]} was given "
+                            f"{'an insufficient number of' if few else 'too many'} arguments.")
+    runs = [operators.coerce(scope.session, expressions.compile_scalar(
+        scope, n.NULL if isinstance(node, n.Default) else node), type).run
+        for node, type in zip(item.arguments or (), types)]
+    return lambda: [run() for run in runs]
+
+
+def log_plan(scope: Scope, name: str, find: Callable[[], tuple[Sequence[Block], Lsn, Lsn]],
+             unit_name: Callable[[int], Optional[str]]) -> Plan:
+    """Faults, delays and counters treat the function as a table of schema sys."""
+    session = scope.session
+    scope.tables.append(SchemaObject(session.database, 0, SYS, name, "IF", 0, 0))
+    counter = session.instance.counters[session.login.name, f"sys.{name}"]
+    counter[0] += 1
+
+    def run() -> Iterator[Any]:
+        upper_case = session.settings.release.year >= 2022
+        for lsn, record in records_between(*find()):
+            counter[1] += 1
+            yield LogRow(lsn, record, upper_case, unit_name)
+    return Plan(FIELDS, run)
+
+
+def _unit_names(database: Database) -> dict[int, str]:
+    names = {}
+    for table in database.tables():
+        indexes = {index.id: "." + index.name for index in table.indexes if index.name}
+        for partition in table.data.partitions:
+            for unit in partition.units.values():
+                names[unit.id] = table.full_name + indexes.get(partition.index_id, "")
+    return names
+
+
+def _may_read_log(session: Session, database: Database, name: str) -> None:
+    master = session.instance.database("master")
+    granted = session.settings.release.year < 2025 or security.holds(
+        session.login, master, "SELECT", ("OBJECT", name))
+    if not granted or not security.holds(session.login, database, "CONTROL"):
+        raise denied("SELECT", name, "mssqlsystemresource", SYS.name)
+
+
+@table_function("fn_dblog", _may_read_log)
+def _read_log(scope: Scope, item: n.FromItem) -> Plan:
+    """A start that was truncated away is no error: the rows begin with the oldest one left."""
+    session, arguments = scope.session, arguments_of(scope, item, (BOUND, BOUND))
+    database = session.database_of(item.name)
+    names = functools.cache(lambda: _unit_names(database))
+
+    def find() -> tuple[Sequence[Block], Lsn, Lsn]:
+        start, end = arguments()
+        low, high = parse_bound(session, start, NO_LSN), parse_bound(session, end, LAST_LSN)
+        session.current.wait(lambda: list(database.ddl_writers - {session.current}), "S")
+        if database.served_log is not None:
+            return database.served_log, low, high
+        return database.log.blocks, low, min(high, database.log.end)
+    return log_plan(scope, "fn_dblog", find, lambda unit: names().get(unit, "Unknown Alloc Unit"))
+
+
+def serve_log(session: Session, path: Optional[str] = None) -> None:
+    """Without a path, the database's own log again."""
+    session.database.served_log = None
+    if path is None:
+        return
+    try:
+        with open(path, "rb") as file:
+            blocks = blocks_in_file(file.read())
+    except OSError as error:
+        raise SqlError(50000, f"Cannot read '{path}': {error.strerror}.") from None
+    if not blocks:
+        raise SqlError(50000, f"'{path}' holds no log blocks.")
+    session.database.served_log = blocks
