@@ -55,7 +55,8 @@ CREATE TABLE sqlcapture.pipeline_position (
 	source_identity text NOT NULL,
 	changes_applied bigint NOT NULL,
 	source_lookups bigint NOT NULL,
-	rows_ahead bigint NOT NULL
+	rows_ahead bigint NOT NULL,
+	source_history text
 ) WITH (fillfactor = 10);
 
 CREATE TABLE sqlcapture.source_table (

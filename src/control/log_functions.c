@@ -69,13 +69,13 @@ put_block(ReturnSetInfo *result, const LogBlock *block, Lsn from, MemoryContext 
 }
 
 static void
-put_log_file(ReturnSetInfo *result, LogTail *tail, MemoryContext per_block)
+put_log_file(ReturnSetInfo *result, LogSupply *log, MemoryContext per_block)
 {
-	Lsn oldest = log_tail_oldest(tail);
+	Lsn oldest = log->methods->oldest(log);
 	LogBlock block;
 
-	log_cursor_seek(&tail->cursor, oldest);
-	while (lsn_is_set(oldest) && log_tail_read(tail, &block))
+	log->methods->seek(log, oldest);
+	while (lsn_is_set(oldest) && log_supply_read(log, &block))
 		put_block(result, &block, NO_LSN, per_block);
 }
 
@@ -117,7 +117,7 @@ sqlcapture_log_records(PG_FUNCTION_ARGS)
 	if (file_is_backup(file))
 		put_backup(result, file, per_block);
 	else
-		put_log_file(result, log_tail_open(options, path), per_block);
+		put_log_file(result, &log_tail_open(options, path)->base, per_block);
 	return (Datum) 0;
 }
 

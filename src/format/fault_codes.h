@@ -51,7 +51,7 @@ FAULT_CODE(WRONG_DATABASE, "wrong-database", "55000", SOURCE,
 FAULT_CODE(LOG_DAMAGED, "log-damaged", "XX001", SOURCE,
 	"Supply an intact copy of the log and call sqlcapture.start, or call sqlcapture.reload with newer data.")
 FAULT_CODE(RETENTION_GAP, "retention-gap", "55000", SOURCE,
-	"The log that was needed has been reused. Call sqlcapture.reload; a file source needs a newer data_file first.")
+	"Put the log backups that hold that range in the server's backup_path and call sqlcapture.start. Failing that, call sqlcapture.reload; a file source needs a newer data_file first.")
 FAULT_CODE(SOURCE_DIVERGED, "source-diverged", "55000", SOURCE,
 	"The source was restored or replaced. Put the right log back and call sqlcapture.start, or call sqlcapture.reload.")
 FAULT_CODE(ENCRYPTION_ENABLED, "encryption-enabled", "0A000", SOURCE,
@@ -67,7 +67,7 @@ FAULT_CODE(BACKUP_DAMAGED, "backup-damaged", "XX001", SOURCE,
 FAULT_CODE(BACKUP_UNSUPPORTED, "backup-unsupported", "0A000", SOURCE,
 	"Take the backup again without what the detail names.")
 FAULT_CODE(BACKUP_INCOMPLETE, "backup-incomplete", "58P01", SOURCE,
-	"List every stripe of the backup, and with a differential its full backup, then call sqlcapture.start.")
+	"Supply every stripe of the backup, and with a differential its full backup, then call sqlcapture.start.")
 
 FAULT_CODE(PERMISSION_MISSING, "permission-missing", "42501", TABLE,
 	"Grant the permission on the source; sqlcapture.readiness gives the statement.")

@@ -1,6 +1,6 @@
 /*
  * file_source.c
- *		A server with no host: rows from a data file at rest, changes from its log.
+ *		A server with no host: rows from data at rest, changes from its log or its log backups.
  *
  * A table is loaded as of the file's checkpoint, in one transaction, before the stream passes that
  * point.  Layouts and row images are stored, so once the tables are loaded the data file is not
@@ -15,8 +15,10 @@
 #include "capture/row_images.h"
 #include "common/process.h"
 #include "common/report.h"
-#include "source/data_image.h"
+#include "source/backup_chain.h"
+#include "source/backup_folder.h"
 #include "source/file_source.h"
+#include "source/gap_filler.h"
 #include "source/log_stream.h"
 #include "state/shared.h"
 #include "state/store.h"
@@ -27,7 +29,9 @@ typedef struct FileSource
 {
 	Source base;
 	DataImage *image;
+	bool follows_backups; /* and no log file */
 	LogTail *log;
+	LogSupply *supply;
 
 	Stream *stream;
 	Capture *capture;
@@ -50,7 +54,7 @@ log_of(FileSource *source)
 {
 	const ServerOptions *options = source->base.options;
 
-	if (source->log == NULL && options->log_file != NULL)
+	if (source->log == NULL && options->log_file != NULL && !source->follows_backups)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(source->base.context);
 
@@ -58,6 +62,32 @@ log_of(FileSource *source)
 		MemoryContextSwitchTo(previous);
 	}
 	return source->log;
+}
+
+/* Once a pipeline has a history, the data file no longer says whose backups are wanted. */
+static History
+history_of(FileSource *source, const Position *position)
+{
+	return position->source_history != NULL ? history_from_text(position->source_history)
+											: history_of_image(image_of(source));
+}
+
+/* NULL if the tables are only loaded. */
+static LogSupply *
+supply_of(FileSource *source, const Position *position)
+{
+	const ServerOptions *options = source->base.options;
+
+	if (source->supply == NULL && (source->follows_backups || log_of(source) != NULL))
+	{
+		History history = history_of(source, position);
+		MemoryContext previous = MemoryContextSwitchTo(source->base.context);
+
+		source->supply = source->follows_backups ? backup_chain_open(options, &history, true)
+												 : log_with_backups(source->log, options, &history);
+		MemoryContextSwitchTo(previous);
+	}
+	return source->supply;
 }
 
 static List *
@@ -75,6 +105,20 @@ check_log_belongs(FileSource *source)
 			   BINDING_SIZE) != 0)
 		raise_problem(FAULT_WRONG_DATABASE, "\"%s\" is not the log of \"%s\"", options->log_file,
 					  options->data_file);
+}
+
+static void
+check_same_fork(FileSource *source, const Position *position)
+{
+	if (strcmp(history_of(source, position).fork, history_of_image(image_of(source)).fork) != 0)
+		raise_problem(FAULT_SOURCE_DIVERGED,
+					  "\"%s\" is of another history than the pipeline has followed",
+					  source->base.options->data_file);
+}
+
+static void
+check_one_log_file(FileSource *source)
+{
 	(void) describe(&source->base, true);
 	if (source->image->catalog.log_file_count > 1)
 		raise_problem(FAULT_SOURCE_UNSUPPORTED,
@@ -110,8 +154,8 @@ check_log_holds_checkpoint(FileSource *source)
 	DataFile *file = image_of(source)->file;
 	LogBlock block;
 
-	log_cursor_seek(&source->log->cursor, file->checkpoint);
-	while (log_tail_read(source->log, &block))
+	source->supply->methods->seek(source->supply, file->checkpoint);
+	while (log_supply_read(source->supply, &block))
 	{
 		for (int slot = 1; slot <= block.record_count; slot++)
 		{
@@ -124,26 +168,34 @@ check_log_holds_checkpoint(FileSource *source)
 	}
 	raise_problem(FAULT_SOURCE_DIVERGED,
 				  "\"%s\" ends before the checkpoint " LSN_FORMAT " of \"%s\" does",
-				  source->base.options->log_file, LSN_ARGS(file->checkpoint), file->name);
+				  source->supply->name, LSN_ARGS(file->checkpoint), file->name);
 }
 
 static Lsn
 choose_start(Source *base, const Stream *stream, Lsn *restart)
 {
 	FileSource *source = (FileSource *) base;
+	LogSupply *supply = supply_of(source, &stream->position);
 
 	if (log_of(source) != NULL)
 		check_log_belongs(source);
+	if (supply != NULL)
+	{
+		check_same_fork(source, &stream->position);
+		check_one_log_file(source);
+	}
 	if (stream->pipeline->from_oldest)
 	{
-		if (source->log == NULL)
+		if (supply == NULL)
 			raise_problem(FAULT_SOURCE_UNSUPPORTED,
 						  "start_at \"oldest\" needs a log_file, and server \"%s\" has none",
 						  base->options->name);
-		*restart = log_tail_oldest(source->log);
+		*restart = supply->methods->oldest(supply);
 		return NO_LSN;
 	}
-	if (source->log != NULL)
+
+	/* A backup is whole in itself, and the log after it may be yet to come. */
+	if (supply != NULL && image_of(source)->backup == NULL)
 		check_log_holds_checkpoint(source);
 	*restart = image_of(source)->restart;
 	return source->image->start;
@@ -174,11 +226,15 @@ static void
 check(Source *base, const Pipeline *pipeline, List **findings)
 {
 	StartCheck start = {base, {.pipeline = (Pipeline *) pipeline}};
+	bool follows_backups = ((FileSource *) base)->follows_backups;
 
 	if (!finding_try(findings, "data-file", try_describe, base))
 		return;
 	finding_ok(findings, "data-file", NULL, data_image_summary(image_of((FileSource *) base)));
-	if (finding_try(findings, "log-file", try_start, &start))
+	if (base->options->backup_path != NULL && !backup_folder_check(base->options, findings))
+		return;
+	if (finding_try(findings, follows_backups ? "log-backups" : "log-file", try_start, &start) &&
+		!follows_backups)
 		finding_ok(findings, "log-file", NULL,
 				   base->options->log_file == NULL
 					   ? "there is no log_file, so the tables are loaded once"
@@ -195,10 +251,14 @@ static char *
 identity(Source *base)
 {
 	FileSource *source = (FileSource *) base;
-	const FileHeader *header =
-		log_of(source) != NULL ? &source->log->cursor.file.header : &image_of(source)->file->header;
+	const FileHeader *header;
 	char *text = palloc0(2 * BINDING_SIZE + 1);
 
+	/* Each backup is held to the position's history, and the data file may be long gone. */
+	if (source->follows_backups)
+		return text;
+	header =
+		log_of(source) != NULL ? &source->log->cursor.file.header : &image_of(source)->file->header;
 	(void) hex_encode((const char *) header->binding, BINDING_SIZE, text);
 	return text;
 }
@@ -224,7 +284,7 @@ load_table(FileSource *source, FollowedTable *followed, const TableDef *in_file)
 	batch_commit(NULL, false);
 	batch_begin();
 	table_in_hand = table;
-	rows = data_image_load(source->image, followed, in_file, source->log != NULL);
+	rows = data_image_load(source->image, followed, in_file, source->supply != NULL);
 	table->state = TABLE_CURRENT;
 	table_save(table);
 	table_count_loaded(table, rows);
@@ -255,6 +315,13 @@ static void
 resume(Source *base, Stream *stream)
 {
 	FileSource *source = (FileSource *) base;
+	History history;
+
+	batch_begin();
+	history = history_of(source, &stream->position);
+	stream->position.source_history = history_to_text(&history);
+	(void) supply_of(source, &stream->position);
+	batch_commit(&stream->position, false);
 
 	source->stream = stream;
 	source->capture = capture_create(stream->tables, &stream->position, &row_image_tracker);
@@ -269,9 +336,9 @@ open_log_stream(FileSource *source)
 	Position *position = &source->stream->position;
 
 	if (!lsn_is_set(position->restart))
-		position->restart = log_tail_oldest(source->log);
+		position->restart = source->supply->methods->oldest(source->supply);
 	if (lsn_is_set(position->restart))
-		source->log_stream = log_stream_create(source->log, source->capture);
+		source->log_stream = log_stream_create(source->supply, source->capture);
 	return source->log_stream != NULL;
 }
 
@@ -279,13 +346,15 @@ static SourceStep
 step(Source *base)
 {
 	FileSource *source = (FileSource *) base;
+	SupplyEnd end;
 
-	if (source->log == NULL || (source->log_stream == NULL && !open_log_stream(source)))
+	if (source->supply == NULL || (source->log_stream == NULL && !open_log_stream(source)))
 		return STEP_CURRENT;
 	if (!log_stream_advance(source->log_stream))
 		return STEP_BUSY;
-	if (!log_stream_confirm(source->log_stream, source->must_be_thorough))
-		return STEP_BEHIND;
+	end = log_stream_confirm(source->log_stream, source->must_be_thorough);
+	if (end != SUPPLY_ENDS)
+		return end == SUPPLY_GOES_ON ? STEP_BUSY : STEP_BEHIND;
 	source->must_be_thorough = false;
 	return STEP_CURRENT;
 }
@@ -303,9 +372,9 @@ wait_for_log(Source *base, long timeout_ms)
 	FileSource *source = (FileSource *) base;
 
 	if (source->log_stream != NULL)
-		log_tail_wait(source->log, timeout_ms);
+		log_stream_wait(source->log_stream, timeout_ms);
 	else
-		nap(source->log != NULL ? EMPTY_LOG_POLL_MS : timeout_ms);
+		nap(source->supply != NULL ? EMPTY_LOG_POLL_MS : timeout_ms);
 }
 
 static const SourceMethods file_methods = {
@@ -322,11 +391,12 @@ static const SourceMethods file_methods = {
 };
 
 Source *
-file_source_create(void)
+file_source_create(bool follows_backups)
 {
 	FileSource *source = palloc0(sizeof(FileSource));
 
 	source->base.methods = &file_methods;
-	source->base.mode = "log";
+	source->base.mode = follows_backups ? "backup" : "log";
+	source->follows_backups = follows_backups;
 	return &source->base;
 }

@@ -9,12 +9,15 @@
 #include <unistd.h>
 
 #include "catalog/pg_authid.h"
+#include "datatype/timestamp.h"
+#include "lib/ilist.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/fd.h"
 #include "storage/latch.h"
 #include "storage/procsignal.h"
 #include "utils/acl.h"
+#include "utils/memutils.h"
 
 #include "broker/client.h"
 #include "common/report.h"
@@ -33,12 +36,23 @@ typedef struct LocalFile
 	MemoryContextCallback closer;
 } LocalFile;
 
+/* A broker takes few connections, so all of a process's files on it share one. */
+typedef struct SharedClient
+{
+	dlist_node node;
+	BrokerClient *client;
+	int users;
+	char credentials[FLEXIBLE_ARRAY_MEMBER];
+} SharedClient;
+
 typedef struct BrokerFile
 {
 	SourceFile base;
-	BrokerClient *client;
+	SharedClient *shared;
 	MemoryContextCallback closer;
 } BrokerFile;
+
+static dlist_head shared_clients = DLIST_STATIC_INIT(shared_clients);
 
 static int
 wait_on(int events, pgsocket socket, long timeout_ms)
@@ -133,11 +147,42 @@ local_wait(SourceFile *self, uint64 offset, Bytes seen, long timeout_ms)
 	pfree(now);
 }
 
+static void
+local_list(SourceFile *self, const char *folder, FileVisitor visit, void *arg)
+{
+	DIR *directory = AllocateDir(folder);
+	const struct dirent *entry;
+
+	if (directory == NULL)
+		raise_problem(errno == ENOENT || errno == ENOTDIR ? FAULT_FILE_MISSING
+														  : FAULT_FILE_UNREADABLE,
+					  "could not list \"%s\": %s", folder, strerror(errno));
+	while ((entry = ReadDir(directory, folder)) != NULL)
+	{
+		struct stat found;
+
+		CHECK_FOR_INTERRUPTS();
+		if (fstatat(dirfd(directory), entry->d_name, &found, 0) == 0 && S_ISREG(found.st_mode))
+			visit(arg, entry->d_name,
+				  &(BrokerFileInfo){BROKER_KIND_FILE, (uint64) found.st_size,
+									found.st_mtim.tv_sec * USECS_PER_SEC +
+										found.st_mtim.tv_nsec / 1000,
+									found.st_ino});
+	}
+	FreeDir(directory);
+}
+
+static void
+local_turn_to(SourceFile *self, const char *path)
+{
+	local_close(self);
+	self->bytes.name = path;
+}
+
 static SourceFile *
 open_local(Oid role, const char *path)
 {
 	LocalFile *file = palloc0(sizeof(LocalFile));
-	uint64_t size;
 	Fault fault;
 
 	if (!has_privs_of_role(role, ROLE_PG_READ_SERVER_FILES))
@@ -147,12 +192,11 @@ open_local(Oid role, const char *path)
 		raise_fault_with_fix(&fault, "Serve the file through a broker, or grant "
 									 "pg_read_server_files to the role.");
 	}
-	file->base = (SourceFile){{pstrdup(path), local_read, local_size}, local_wait};
+	file->base = (SourceFile){
+		{pstrdup(path), local_read, local_size}, local_wait, local_list, local_turn_to};
 	file->descriptor = -1;
 	file->closer = (MemoryContextCallback){local_close, file, NULL};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &file->closer);
-	if (!local_size(&file->base.bytes, &size, &fault))
-		raise_fault(&fault);
 	return &file->base;
 }
 
@@ -174,6 +218,12 @@ wait_for_broker(int socket, bool for_write, long timeout_ms)
 	return occurred & wanted ? BROKER_WAIT_READY : BROKER_WAIT_TIMEOUT;
 }
 
+static BrokerClient *
+client_of(const void *file)
+{
+	return ((const BrokerFile *) file)->shared->client;
+}
+
 static bool
 after_broker_call(bool succeeded)
 {
@@ -186,14 +236,14 @@ remote_read(ByteSource *self, uint64_t offset, size_t length, uint8_t *into, siz
 			Fault *fault)
 {
 	return after_broker_call(
-		broker_read(((BrokerFile *) self)->client, self->name, offset, length, into, got, fault));
+		broker_read(client_of(self), self->name, offset, length, into, got, fault));
 }
 
 static bool
 remote_size(ByteSource *self, uint64_t *size, Fault *fault)
 {
 	BrokerFileInfo info = {0};
-	bool known = broker_stat(((BrokerFile *) self)->client, self->name, &info, fault);
+	bool known = broker_stat(client_of(self), self->name, &info, fault);
 
 	*size = info.size;
 	return after_broker_call(known);
@@ -205,16 +255,59 @@ remote_wait(SourceFile *self, uint64 offset, Bytes seen, long timeout_ms)
 	bool changed;
 	Fault fault;
 
-	if (!after_broker_call(broker_wait_for_change(((BrokerFile *) self)->client, self->bytes.name,
-												  offset, seen, timeout_ms, &changed, &fault)) &&
+	if (!after_broker_call(broker_wait_for_change(client_of(self), self->bytes.name, offset, seen,
+												  timeout_ms, &changed, &fault)) &&
 		fault_info(fault.code)->reach == REACH_PASSING)
 		raise_fault(&fault);
 }
 
 static void
+remote_list(SourceFile *self, const char *folder, FileVisitor visit, void *arg)
+{
+	Fault fault;
+
+	if (!after_broker_call(broker_list(client_of(self), folder, visit, arg, &fault)))
+		raise_fault(&fault);
+}
+
+static void
+remote_turn_to(SourceFile *self, const char *path)
+{
+	self->bytes.name = path;
+}
+
+static void
 remote_close(void *arg)
 {
-	broker_close(((BrokerFile *) arg)->client);
+	SharedClient *shared = ((BrokerFile *) arg)->shared;
+
+	if (--shared->users > 0)
+		return;
+	broker_close(shared->client);
+	dlist_delete(&shared->node);
+	pfree(shared);
+}
+
+static SharedClient *
+share_client(const BrokerAddress *address)
+{
+	char *credentials = psprintf("%s\n%d\n%s\n%s\n%ld", address->host, address->port,
+								 address->fingerprint != NULL ? address->fingerprint : "",
+								 address->token, address->timeout_ms);
+	size_t size = strlen(credentials) + 1;
+	SharedClient *shared;
+	dlist_iter iterator;
+
+	dlist_foreach(iterator, &shared_clients)
+	{
+		shared = dlist_container(SharedClient, node, iterator.cur);
+		if (strcmp(shared->credentials, credentials) == 0)
+			return shared;
+	}
+	shared = MemoryContextAllocZero(TopMemoryContext, sizeof(SharedClient) + size);
+	memcpy(shared->credentials, credentials, size);
+	dlist_push_head(&shared_clients, &shared->node);
+	return shared;
 }
 
 static SourceFile *
@@ -230,19 +323,58 @@ open_through_broker(const ServerOptions *options, const char *path)
 		raise_problem(FAULT_BROKER_TOKEN,
 					  "the role has no user mapping with a broker_token for server \"%s\"",
 					  options->name);
-	file->base = (SourceFile){{pstrdup(path), remote_read, remote_size}, remote_wait};
+	file->base = (SourceFile){
+		{pstrdup(path), remote_read, remote_size}, remote_wait, remote_list, remote_turn_to};
+	file->shared = share_client(&address);
+	file->shared->users++;
 	file->closer = (MemoryContextCallback){remote_close, file, NULL};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &file->closer);
-	file->client = broker_connect(&address, wait_for_broker, &fault);
-	if (!after_broker_call(file->client != NULL))
+	if (file->shared->client == NULL)
+		file->shared->client = broker_connect(&address, wait_for_broker, &fault);
+	if (!after_broker_call(file->shared->client != NULL))
 		raise_fault(&fault);
 	return &file->base;
+}
+
+static bool
+has_broker(const ServerOptions *options)
+{
+	return options != NULL && options->broker_host != NULL;
+}
+
+SourceFile *
+source_file_create(const ServerOptions *options, const char *path)
+{
+	if (has_broker(options))
+		return open_through_broker(options, path);
+	return open_local(options != NULL ? options->role : GetUserId(), path);
 }
 
 SourceFile *
 source_file_open(const ServerOptions *options, const char *path)
 {
-	if (options != NULL && options->broker_host != NULL)
-		return open_through_broker(options, path);
-	return open_local(options != NULL ? options->role : GetUserId(), path);
+	SourceFile *file = source_file_create(options, path);
+	uint64_t size;
+	Fault fault;
+
+	if (!has_broker(options) && !local_size(&file->bytes, &size, &fault))
+		raise_fault(&fault);
+	return file;
+}
+
+List *
+split_paths(const char *paths)
+{
+	List *list = NIL;
+
+	for (const char *at = paths; *at != '\0';)
+	{
+		size_t length = strcspn(at, ",");
+
+		if (length > 0)
+			list = lappend(list, pnstrdup(at, length));
+		at += length;
+		at += strspn(at, ", ");
+	}
+	return list;
 }

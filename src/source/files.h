@@ -5,8 +5,13 @@
 #ifndef SQLCAPTURE_FILES_H
 #define SQLCAPTURE_FILES_H
 
+#include "nodes/pg_list.h"
+
+#include "broker/protocol.h"
 #include "common/options.h"
 #include "format/bytes.h"
+
+typedef void (*FileVisitor)(void *arg, const char *name, const BrokerFileInfo *info);
 
 typedef struct SourceFile SourceFile;
 struct SourceFile
@@ -15,9 +20,22 @@ struct SourceFile
 
 	/* Sleeps until the bytes at an offset differ from those seen, or the latch is set. */
 	void (*wait)(SourceFile *file, uint64 offset, Bytes seen, long timeout_ms);
+
+	/* Visits what is in a folder of the same host.  The visitor must read no file. */
+	void (*list)(SourceFile *file, const char *folder, FileVisitor visit, void *arg);
+
+	/* Lets go of the file, and stands for another from now on.  The path is not copied. */
+	void (*turn_to)(SourceFile *file, const char *path);
 };
 
 /* Options may be NULL, for a local file.  It is closed with the current memory context. */
 extern SourceFile *source_file_open(const ServerOptions *options, const char *path);
+
+/* The same with no file yet, for one that is turned to many.  Only this call needs a transaction.
+ */
+extern SourceFile *source_file_create(const ServerOptions *options, const char *path);
+
+/* The paths in an option that lists them with commas between. */
+extern List *split_paths(const char *paths);
 
 #endif

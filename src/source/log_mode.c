@@ -4,22 +4,25 @@
  */
 #include "postgres.h"
 
+#include "mb/pg_wchar.h"
 #include "utils/timestamp.h"
 
+#include "apply/batch.h"
 #include "capture/live_rows.h"
 #include "capture/live_table.h"
 #include "common/report.h"
 #include "common/settings.h"
+#include "source/backup_folder.h"
+#include "source/gap_filler.h"
 #include "source/log_checks.h"
 #include "source/log_mode.h"
 #include "source/log_stream.h"
-
-#define LOOK_AGAIN_MS 50
 
 typedef struct LogFeed
 {
 	ChangeFeed base;
 	TdsConnection *connection;
+	LogTail *tail;
 	LogStream *stream;
 	TimestampTz short_since; /* 0 unless the file ends before the server's log does */
 } LogFeed;
@@ -97,6 +100,8 @@ check(LiveSource *source, List **findings)
 	log_check_records(source, findings);
 	log_check_one_file(source, findings);
 	log_check_no_tde(source, findings);
+	if (source->base.options->backup_path != NULL)
+		(void) backup_folder_check(source->base.options, findings);
 	if (!finding_try(findings, "log-file", try_log, source))
 		return;
 
@@ -161,6 +166,19 @@ log_capture_create(Stream *stream, ChangeFeed *feed)
 	return capture;
 }
 
+History
+log_history(LiveSource *source)
+{
+	const RemoteDatabase *database = live_database(source);
+	History history = {0};
+
+	strlcpy(history.fork, strchr(database->identity, '/') + 1, sizeof(history.fork));
+	strlcpy(history.database,
+			pg_server_to_any(database->name, (int) strlen(database->name), PG_UTF8),
+			sizeof(history.database));
+	return history;
+}
+
 static Lsn
 ask_log_end(ChangeFeed *base)
 {
@@ -172,12 +190,12 @@ static void
 note_short_log(LogFeed *feed, Lsn server_end)
 {
 	TimestampTz now = GetCurrentTimestamp();
-	LogTail *tail = feed->stream->tail;
+	LogTail *tail = feed->tail;
 
 	if (feed->short_since == 0)
 		feed->short_since = now;
 	else if (TimestampDifferenceExceeds(feed->short_since, now, setting_damage_grace_ms) &&
-			 log_stream_confirm(feed->stream, true))
+			 log_stream_confirm(feed->stream, true) == SUPPLY_ENDS)
 		raise_problem(FAULT_LOG_FILE_BEHIND,
 					  "\"%s\" ends at " LSN_FORMAT ", but the server's log at " LSN_FORMAT,
 					  tail->file->bytes.name, LSN_ARGS(tail->cursor.next), LSN_ARGS(server_end));
@@ -191,9 +209,10 @@ static SourceStep
 advance(ChangeFeed *base, Lsn known_end, Lsn *passed)
 {
 	LogFeed *feed = (LogFeed *) base;
-	const LogCursor *cursor = &feed->stream->tail->cursor;
+	const LogCursor *cursor = &feed->tail->cursor;
 	Lsn before = cursor->next;
 	bool at_tail = log_stream_advance(feed->stream);
+	SupplyEnd end;
 
 	*passed = lsn_max(*passed, feed->stream->position->read);
 	if (lsn_compare(before, cursor->next) != 0)
@@ -203,8 +222,9 @@ advance(ChangeFeed *base, Lsn known_end, Lsn *passed)
 	if (cursor->tail_is_blank && known_end.vlf == cursor->next.vlf &&
 		known_end.block == cursor->next.block)
 		*passed = lsn_max(*passed, known_end);
-	if (!log_stream_confirm(feed->stream, false))
-		return STEP_BEHIND;
+	end = log_stream_confirm(feed->stream, false);
+	if (end != SUPPLY_ENDS)
+		return end == SUPPLY_GOES_ON ? STEP_BUSY : STEP_BEHIND;
 	if (!lsn_after(known_end, *passed))
 	{
 		feed->short_since = 0;
@@ -219,18 +239,25 @@ wait_for_log(ChangeFeed *base, long timeout_ms)
 {
 	LogFeed *feed = (LogFeed *) base;
 
-	log_tail_wait(feed->stream->tail,
-				  feed->short_since != 0 ? Min(timeout_ms, LOOK_AGAIN_MS) : timeout_ms);
+	log_stream_wait(feed->stream,
+					feed->short_since != 0 ? Min(timeout_ms, LOOK_AGAIN_MS) : timeout_ms);
 }
 
 static ChangeFeed *
 open_feed(LiveSource *source, Stream *stream)
 {
 	LogFeed *feed = palloc0(sizeof(LogFeed));
+	LogSupply *supply;
+	History history;
 
 	feed->base = (ChangeFeed){NIL, ask_log_end, ask_log_end, advance, wait_for_log};
 	feed->connection = live_connection(source);
-	feed->stream = log_stream_create(log_of(source), log_capture_create(stream, &feed->base));
+	batch_begin();
+	history = log_history(source);
+	feed->tail = log_of(source);
+	supply = log_with_backups(feed->tail, source->base.options, &history);
+	batch_commit(NULL, false);
+	feed->stream = log_stream_create(supply, log_capture_create(stream, &feed->base));
 	return &feed->base;
 }
 

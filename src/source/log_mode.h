@@ -6,6 +6,7 @@
 #define SQLCAPTURE_LOG_MODE_H
 
 #include "capture/capture.h"
+#include "source/history.h"
 #include "source/live_mode.h"
 
 extern const LiveMode log_mode;
@@ -13,5 +14,8 @@ extern const LiveMode log_mode;
 /* For every mode that reads log records, wherever from. */
 extern Lsn log_choose_start(LiveSource *source, Lsn *restart);
 extern Capture *log_capture_create(Stream *stream, ChangeFeed *feed);
+
+/* Needs a transaction. */
+extern History log_history(LiveSource *source);
 
 #endif

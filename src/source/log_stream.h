@@ -1,31 +1,36 @@
 /*
  * log_stream.h
- *		Feeds a log file to the capture, and keeps the position with it.
+ *		Feeds a supply of log to the capture, and keeps the position with it.
  */
 #ifndef SQLCAPTURE_LOG_STREAM_H
 #define SQLCAPTURE_LOG_STREAM_H
 
+#include "datatype/timestamp.h"
+
 #include "capture/capture.h"
-#include "source/log_tail.h"
+#include "source/log_supply.h"
 
 typedef struct LogStream
 {
-	LogTail *tail;
+	LogSupply *supply;
 	Capture *capture;
 	Position *position;
 	Lsn saved_read;
 	TimestampTz saved_at;
-	TimestampTz confirmed_at; /* when the tail was last seen to be the end; 0 if never */
-	bool at_tail;
 } LogStream;
 
 /* The position must have a restart LSN. */
-extern LogStream *log_stream_create(LogTail *tail, Capture *capture);
+extern LogStream *log_stream_create(LogSupply *supply, Capture *capture);
 
-/* Applies and commits one batch's worth of log.  True if that reached the tail. */
+/* Applies and commits one batch's worth of log.  True if that used up the blocks at hand. */
 extern bool log_stream_advance(LogStream *stream);
 
-/* At the tail: whether it is the end of the log.  Unless thorough, is only checked now and then. */
-extern bool log_stream_confirm(LogStream *stream, bool thorough);
+/*
+ * Then: whether this is the end of the log.  Never SUPPLY_BLOCKED: an obstacle halts the pipeline,
+ * and this returns only if the file that removes it arrives.
+ */
+extern SupplyEnd log_stream_confirm(LogStream *stream, bool thorough);
+
+extern void log_stream_wait(LogStream *stream, long timeout_ms);
 
 #endif

@@ -14,29 +14,40 @@
 #include "common/settings.h"
 #include "source/log_tail.h"
 
-#define LOOK_AGAIN_MS 50
+#define CONFIRM_MS 1000
 
-LogTail *
-log_tail_open(const ServerOptions *options, const char *path)
+static Lsn
+oldest(LogSupply *base)
 {
-	LogTail *tail = palloc0(sizeof(LogTail));
 	Fault fault;
+	Lsn found;
 
-	tail->file = source_file_open(options, path);
-	if (!log_cursor_open(&tail->cursor, &tail->file->bytes, palloc0, &fault))
+	if (!log_cursor_find_oldest(&((LogTail *) base)->cursor, &found, &fault))
 		raise_fault(&fault);
-	return tail;
+	return found;
 }
 
-Lsn
-log_tail_oldest(LogTail *tail)
+static bool
+holds(LogSupply *base, Lsn lsn)
 {
-	Fault fault;
-	Lsn oldest;
+	return log_file_find(&((LogTail *) base)->cursor.file, lsn.vlf) != NULL;
+}
 
-	if (!log_cursor_find_oldest(&tail->cursor, &oldest, &fault))
-		raise_fault(&fault);
-	return oldest;
+static void
+seek(LogSupply *base, Lsn lsn)
+{
+	LogTail *tail = (LogTail *) base;
+
+	log_cursor_seek(&tail->cursor, lsn);
+	tail->cursor.watch.data = NULL;
+	tail->suspicion.code = FAULT_NONE;
+	tail->suspected_since = tail->confirmed_at = 0;
+}
+
+static Lsn
+position(const LogSupply *base)
+{
+	return ((const LogTail *) base)->cursor.next;
 }
 
 bool
@@ -49,46 +60,73 @@ log_tail_next(LogTail *tail, LogBlock *block)
 	return true;
 }
 
-bool
-log_tail_confirm(LogTail *tail, bool thorough)
+static bool
+next(LogSupply *base, LogBlock *block)
+{
+	return log_tail_next((LogTail *) base, block);
+}
+
+SupplyEnd
+log_tail_judge(LogTail *tail, bool thorough)
 {
 	TimestampTz now = GetCurrentTimestamp();
 
+	thorough |= tail->suspected_since != 0;
+	if (tail->suspicion.code == FAULT_NONE && !thorough &&
+		!TimestampDifferenceExceeds(tail->confirmed_at, now, CONFIRM_MS))
+		return SUPPLY_ENDS;
 	if (tail->suspicion.code == FAULT_NONE &&
-		log_cursor_confirm_tail(&tail->cursor, thorough || tail->suspected_since != 0,
-								&tail->suspicion))
+		log_cursor_confirm_tail(&tail->cursor, thorough, &tail->suspicion))
 	{
+		tail->confirmed_at = now;
 		tail->suspected_since = 0;
 		tail->cursor.watch.data = NULL;
-		return true;
+		return SUPPLY_ENDS;
 	}
 	if (fault_info(tail->suspicion.code)->reach == REACH_PASSING ||
 		(tail->suspected_since != 0 &&
 		 TimestampDifferenceExceeds(tail->suspected_since, now, setting_damage_grace_ms)))
-		raise_fault(&tail->suspicion);
+		return SUPPLY_BLOCKED;
 	if (tail->suspected_since == 0)
 		tail->suspected_since = now;
-	return false;
+	return SUPPLY_UNSURE;
 }
 
-bool
-log_tail_read(LogTail *tail, LogBlock *block)
+static SupplyEnd
+confirm(LogSupply *base, bool thorough)
 {
-	while (!log_tail_next(tail, block))
-	{
-		if (log_tail_confirm(tail, true))
-			return false;
-		nap(LOOK_AGAIN_MS);
-	}
-	return true;
+	LogTail *tail = (LogTail *) base;
+	SupplyEnd end = log_tail_judge(tail, thorough);
+
+	if (end == SUPPLY_BLOCKED)
+		raise_fault(&tail->suspicion);
+	return end;
 }
 
 /* After a confirmation there is nothing to watch until the tail has been read again. */
-void
-log_tail_wait(LogTail *tail, long timeout_ms)
+static void
+wait_for_log(LogSupply *base, long timeout_ms)
 {
+	LogTail *tail = (LogTail *) base;
+
 	if (tail->suspected_since != 0 || tail->suspicion.code != FAULT_NONE)
 		nap(Min(timeout_ms, LOOK_AGAIN_MS));
 	else if (tail->cursor.watch.data != NULL)
 		tail->file->wait(tail->file, tail->cursor.watch_offset, tail->cursor.watch, timeout_ms);
+}
+
+LogTail *
+log_tail_open(const ServerOptions *options, const char *path)
+{
+	static const LogSupplyMethods methods = {oldest, holds,	  seek,		   position,
+											 next,	 confirm, wait_for_log};
+	LogTail *tail = palloc0(sizeof(LogTail));
+	Fault fault;
+
+	tail->file = source_file_open(options, path);
+	tail->base.methods = &methods;
+	tail->base.name = tail->file->bytes.name;
+	if (!log_cursor_open(&tail->cursor, &tail->file->bytes, palloc0, &fault))
+		raise_fault(&fault);
+	return tail;
 }

@@ -9,11 +9,14 @@
 
 #include "format/log_cursor.h"
 #include "source/files.h"
+#include "source/log_supply.h"
 
 typedef struct LogTail
 {
+	LogSupply base; /* never blocked: what stays wrong for sqlcapture.damage_grace is raised */
 	SourceFile *file;
 	LogCursor cursor;
+	TimestampTz confirmed_at; /* when the tail was last seen to be the end; 0 if never */
 
 	/* Something seems wrong where the cursor stands.  A writer may yet put it right. */
 	Fault suspicion;
@@ -23,21 +26,10 @@ typedef struct LogTail
 /* Lives in the current memory context. */
 extern LogTail *log_tail_open(const ServerOptions *options, const char *path);
 
-/* The first block of the oldest log in the file; NO_LSN if it holds no block yet. */
-extern Lsn log_tail_oldest(LogTail *tail);
-
 /* False if there is no next block for now.  Raises nothing: a fault becomes the suspicion. */
 extern bool log_tail_next(LogTail *tail, LogBlock *block);
 
-/*
- * After log_tail_next has said no: true if this is the end of the log.  False means look again
- * shortly; what stays wrong for sqlcapture.damage_grace is raised.
- */
-extern bool log_tail_confirm(LogTail *tail, bool thorough);
-
-/* For a log that is not expected to grow: the next block, or false at its confirmed end. */
-extern bool log_tail_read(LogTail *tail, LogBlock *block);
-
-extern void log_tail_wait(LogTail *tail, long timeout_ms);
+/* As the method "confirm", but where that raises the suspicion, this gives SUPPLY_BLOCKED. */
+extern SupplyEnd log_tail_judge(LogTail *tail, bool thorough);
 
 #endif

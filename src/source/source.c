@@ -46,16 +46,34 @@ find_mode(const char *name)
 	pg_unreachable();
 }
 
+/* Backups serve "auto" when there is no way to the log file. */
+static bool
+wants_backups(const ServerOptions *options, const char *mode)
+{
+	return strcmp(mode, "backup") == 0 ||
+		   (strcmp(mode, "auto") == 0 && options->backup_path != NULL &&
+			options->log_file == NULL && options->host == NULL);
+}
+
 Source *
 source_open(const ServerOptions *options, const char *mode)
 {
-	const LiveMode *live = find_mode(mode);
+	bool follows_backups = wants_backups(options, mode);
+	const LiveMode *live = find_mode(follows_backups && options->host == NULL ? "log" : mode);
 	Source *source;
 
-	if (options->backup_path != NULL)
-		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("this version does not read backups"),
-						errhint("Drop option \"backup_path\" from server \"%s\".", options->name)));
+	if (follows_backups && options->backup_path == NULL)
+		ereport(ERROR, (errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
+						errmsg("mode \"backup\" needs a backup_path, and server \"%s\" has none",
+							   options->name),
+						errhint("Add one with ALTER SERVER ... OPTIONS (ADD ...).")));
+	if (options->host == NULL && options->log_file == NULL && options->backup_path != NULL &&
+		strcmp(mode, "log") == 0)
+		ereport(ERROR, (errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
+						errmsg("mode \"log\" needs a log_file, and server \"%s\" has only a "
+							   "backup_path",
+							   options->name),
+						errhint("Create the pipeline with mode \"backup\".")));
 	if (options->host == NULL && options->data_file == NULL)
 		ereport(ERROR, (errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
 						errmsg("server \"%s\" has neither a host nor a data_file", options->name),
@@ -67,7 +85,7 @@ source_open(const ServerOptions *options, const char *mode)
 							   mode, options->name),
 						errhint("Use mode \"auto\", or add the server option host.")));
 
-	source = options->host != NULL ? live_source_create(live) : file_source_create();
+	source = options->host != NULL ? live_source_create(live) : file_source_create(follows_backups);
 	source->options = options;
 	source->context = CurrentMemoryContext;
 	return source;

@@ -162,7 +162,8 @@ bool
 position_read(int32 pipeline_id, Position *position)
 {
 	StoreRows *rows = store_run("SELECT applied_lsn, read_lsn, restart_lsn, read_digest, "
-								"source_identity, changes_applied, source_lookups, rows_ahead "
+								"source_identity, changes_applied, source_lookups, rows_ahead, "
+								"source_history "
 								"FROM sqlcapture.pipeline_position WHERE pipeline_id = $1",
 								"i", pipeline_id);
 
@@ -177,6 +178,7 @@ position_read(int32 pipeline_id, Position *position)
 	position->changes_applied = store_bigint(rows);
 	position->source_lookups = store_bigint(rows);
 	position->rows_ahead = store_bigint(rows);
+	position->source_history = store_text(rows);
 	return true;
 }
 
@@ -184,13 +186,13 @@ void
 position_write(int32 pipeline_id, const Position *position)
 {
 	store_run("INSERT INTO sqlcapture.pipeline_position "
-			  "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) "
+			  "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) "
 			  "ON CONFLICT (pipeline_id) DO UPDATE SET applied_lsn = $2, read_lsn = $3, "
 			  "restart_lsn = $4, read_digest = $5, source_identity = $6, changes_applied = $7, "
-			  "source_lookups = $8, rows_ahead = $9",
-			  "innnltlll", pipeline_id, position->applied, position->read, position->restart,
+			  "source_lookups = $8, rows_ahead = $9, source_history = $10",
+			  "innnltlllt", pipeline_id, position->applied, position->read, position->restart,
 			  (int64) position->read_digest, position->source_identity, position->changes_applied,
-			  position->source_lookups, position->rows_ahead);
+			  position->source_lookups, position->rows_ahead, position->source_history);
 }
 
 void

@@ -47,6 +47,7 @@ typedef struct Position
 	Lsn restart;		/* no transaction that commits after "read" began before this */
 	uint32 read_digest; /* of the block that holds "read"; 0 if not known */
 	char *source_identity;
+	char *source_history; /* of a file source: its family and fork; see source/history.h */
 	int64 changes_applied;
 	int64 source_lookups;
 	int64 rows_ahead; /* read again, or waiting to be */

@@ -1,0 +1,18 @@
+/*
+ * backup_chain.h
+ *		The log backups in backup_path as a supply of log.
+ */
+#ifndef SQLCAPTURE_BACKUP_CHAIN_H
+#define SQLCAPTURE_BACKUP_CHAIN_H
+
+#include "source/history.h"
+#include "source/log_supply.h"
+
+/*
+ * Needs a transaction, and lives in the current memory context.  With is_sole_witness, no server
+ * and no log file would show a restore, so backups of another history are an obstacle.
+ */
+extern LogSupply *backup_chain_open(const ServerOptions *options, const History *history,
+									bool is_sole_witness);
+
+#endif

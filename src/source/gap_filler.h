@@ -1,0 +1,15 @@
+/*
+ * gap_filler.h
+ *		A log file, with log backups for the log that it has reused.
+ */
+#ifndef SQLCAPTURE_GAP_FILLER_H
+#define SQLCAPTURE_GAP_FILLER_H
+
+#include "source/history.h"
+#include "source/log_tail.h"
+
+/* Needs a transaction.  Without a backup_path, this is just the log file. */
+extern LogSupply *log_with_backups(LogTail *tail, const ServerOptions *options,
+								   const History *history);
+
+#endif
