@@ -287,7 +287,12 @@ advance_mark(LiveStream *stream)
 	}
 	if (stream->mark_stage == MARK_PASSED && !backlog_of(stream).of_owed_reads)
 	{
-		stream->mark = stream->server_end;
+		foreach(cell, stream->tables)
+		{
+			const LiveTable *live = lfirst(cell);
+
+			stream->mark = lsn_max(stream->mark, lsn_max(live->last_read, live->changed_by));
+		}
 		stream->mark_stage = MARK_DRAINED;
 	}
 }

@@ -149,8 +149,34 @@ slot_note_failure(PipelineSlot *slot, FaultCode code, const char *detail, const 
 	slot->next_start = TimestampTzPlusMilliseconds(now, delay_ms);
 	fault_set(&slot->activity.last_error, code, "%s", detail);
 	strlcpy(slot->activity.last_fix, fix != NULL ? fix : fault_info(code)->fix, SLOT_FIX_SIZE);
+	slot->activity.source_is_stalled = false;
 	if (slot->activity.failing_since == 0)
 		slot->activity.failing_since = now;
+}
+
+void
+slot_report_stall(const Fault *fault, const char *fix)
+{
+	Activity *activity = &my_slot->activity;
+
+	shared_lock();
+	activity->source_is_stalled = fault != NULL;
+	if (fault != NULL)
+	{
+		activity->last_error = *fault;
+		strlcpy(activity->last_fix, fix, SLOT_FIX_SIZE);
+		if (activity->failing_since == 0)
+			activity->failing_since = GetCurrentTimestamp();
+	}
+	shared_unlock();
+}
+
+void
+slot_report_current_as_of(TimestampTz moment)
+{
+	shared_lock();
+	my_slot->activity.current_as_of = Max(my_slot->activity.current_as_of, moment);
+	shared_unlock();
 }
 
 void

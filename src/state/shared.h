@@ -31,6 +31,7 @@ typedef struct Activity
 	char last_fix[SLOT_FIX_SIZE];
 	TimestampTz failing_since; /* 0 unless the last error is still being retried */
 	bool load_is_failing;	   /* it was a loader's, so the stream's progress says nothing of it */
+	bool source_is_stalled;	   /* the worker runs on, and will say when that is over */
 } Activity;
 
 typedef struct PipelineSlot
@@ -83,6 +84,10 @@ extern void slot_wake(const PipelineSlot *slot);
 /* Shows a passing fault, and puts off the next start.  A NULL fix stands for the code's own. */
 extern void slot_note_failure(PipelineSlot *slot, FaultCode code, const char *detail,
 							  const char *fix);
+
+/* Shows a passing fault under which the worker runs on; NULL ends it.  These take the lock. */
+extern void slot_report_stall(const Fault *fault, const char *fix);
+extern void slot_report_current_as_of(TimestampTz moment);
 
 /* Shows rows that a load has read but not committed.  Takes the lock itself. */
 extern void slot_report_loading(int32 table_id, int64 rows);

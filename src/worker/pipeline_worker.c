@@ -103,7 +103,7 @@ report_step(SourceStep step, TimestampTz began, uint64 answered)
 	activity->caught_up = step >= STEP_CAUGHT_UP;
 	if (activity->caught_up || activity->current_as_of == 0)
 		activity->current_as_of = began;
-	if (!activity->load_is_failing || step == STEP_CURRENT)
+	if (!activity->source_is_stalled && (!activity->load_is_failing || step == STEP_CURRENT))
 	{
 		activity->load_is_failing = false;
 		activity->failing_since = 0;
