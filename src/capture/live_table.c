@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include "common/cryptohash.h"
+#include "common/sha2.h"
+
 #include "apply/apply.h"
 #include "apply/types.h"
 #include "capture/live_table.h"
@@ -114,6 +117,28 @@ address_of_row_id(RowId id)
 	return (Bytes){bytes, ROW_ID_SIZE};
 }
 
+static Bytes
+digest_of_values(const TableDef *def, const SourceValue *values)
+{
+	pg_cryptohash_ctx *hash = pg_cryptohash_create(PG_SHA256);
+	uint8_t *digest = palloc(PG_SHA256_DIGEST_LENGTH);
+	int status = pg_cryptohash_init(hash);
+
+	for (const SourceValue *value = values; value < values + def->column_count; value++)
+	{
+		uint8_t length[4];
+
+		put_u32(length, value->form == VALUE_NULL ? PG_UINT32_MAX : (uint32) value->bytes.length);
+		status |= pg_cryptohash_update(hash, length, sizeof(length));
+		if (value->form != VALUE_NULL)
+			status |= pg_cryptohash_update(hash, value->bytes.data, value->bytes.length);
+	}
+	if (status != 0 || pg_cryptohash_final(hash, digest, PG_SHA256_DIGEST_LENGTH) != 0)
+		elog(ERROR, "could not compute a row's address: %s", pg_cryptohash_error(hash));
+	pg_cryptohash_free(hash);
+	return (Bytes){digest, PG_SHA256_DIGEST_LENGTH};
+}
+
 Bytes
 address_of_row(const LiveTable *live, const SourceValue *values, RowId id)
 {
@@ -121,6 +146,8 @@ address_of_row(const LiveTable *live, const SourceValue *values, RowId id)
 
 	if (live->is_heap)
 		return address_of_row_id(id);
+	if (!live->has_key && live->table->def.partition_count == 0)
+		return digest_of_values(&live->table->def, values);
 	initStringInfo(&address);
 	for (int i = 0; i < live->address_count; i++)
 		pack_value(&address, &values[live->address_columns[i]]);
@@ -251,6 +278,21 @@ address_update(LiveTable *live, Bytes address, Bytes locator, const SourceValue 
 	new_locator = apply_update(live->table, locator, values);
 	if (!live->has_key)
 		side_add_pair(SIDE_ROW_ADDRESS, live->table->id, address, new_locator);
+}
+
+void
+address_change_one(LiveTable *live, Bytes address, const SourceValue *values)
+{
+	SideRow pair;
+
+	if (!side_find(SIDE_ROW_ADDRESS, live->table->id, FIELD_FROM, address, &pair))
+		raise_problem(FAULT_ROW_UNKNOWN, "the source changed a row whose values no target row has");
+	side_delete(SIDE_ROW_ADDRESS, &pair);
+	if (values == NULL)
+		apply_delete(live->table, pair.fields[FIELD_TO]);
+	else
+		side_add_pair(SIDE_ROW_ADDRESS, live->table->id, address_of_row(live, values, (RowId){0}),
+					  apply_update(live->table, pair.fields[FIELD_TO], values));
 }
 
 void

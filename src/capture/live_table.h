@@ -4,7 +4,8 @@
  *
  * An address is what the log knows a row by and the server can be asked for: the clustering key
  * without its uniquifier, or in a heap the row id.  It holds at most one row, unless the clustered
- * index is not unique.  In a mode that reads no log records, it is the row key.
+ * index is not unique.  In a mode that reads no log records, it is the row key, or for a
+ * table with none a digest of the row's values, which equal rows share.
  *
  * Where the address is not simply the target's key, a side table maps it to its target rows.  Every
  * target row is then mapped from exactly one address, so the rows of an address can be replaced
@@ -50,6 +51,7 @@ typedef struct LiveTable
 	/* Until the load is over and the stream has passed its end, changes only queue addresses. */
 	bool is_streaming;
 	Lsn load_end;
+	bool is_behind; /* its feed has yet to bring it from its load up to the position */
 
 	int64 pending[PENDING_STAGES];
 	Lsn fence;
@@ -94,6 +96,9 @@ extern Bytes address_put(LiveTable *live, Bytes address, const SourceValue *valu
 
 extern void address_update(LiveTable *live, Bytes address, Bytes locator,
 						   const SourceValue *values);
+
+/* Gives one of the equal rows at an address other values, or with NULL deletes it. */
+extern void address_change_one(LiveTable *live, Bytes address, const SourceValue *values);
 
 /* Deletes one keyed row of a group. */
 extern void address_delete(LiveTable *live, Bytes address, Bytes locator);

@@ -198,13 +198,13 @@ load_row(LiveTable *live, const RemoteRow *row)
 }
 
 static void
-load_chunk(TdsConnection *connection, LiveTable *live, Chunk *chunk)
+load_chunk(TdsConnection *connection, LiveTable *live, Chunk *chunk, bool locking)
 {
 	const TableDef *def = &live->table->def;
 	MemoryContext outer = CurrentMemoryContext;
 	MemoryContext per_row = AllocSetContextCreate(outer, "sqlcapture row", ALLOCSET_DEFAULT_SIZES);
 	ScanSpec spec = {.table = def,
-					 .locking = true,
+					 .locking = locking,
 					 .with_row_id = live->is_heap,
 					 .with_text_roots = live->has_text_columns,
 					 .with_key_class = live->has_key_class,
@@ -233,6 +233,15 @@ load_chunk(TdsConnection *connection, LiveTable *live, Chunk *chunk)
 }
 
 static void
+load_from_snapshot(LiveSource *source, LiveTable *live, Chunk *chunk)
+{
+	live->table->start_lsn = source->mode->begin_snapshot(source, &live->table->def);
+	load_chunk(live_connection(source), live, chunk, false);
+	source->mode->end_snapshot(source);
+	table_save(live->table);
+}
+
+static void
 check_layout(TdsConnection *connection, const TrackedTable *table)
 {
 	if (!remote_layout_holds(connection, &table->def))
@@ -242,8 +251,9 @@ check_layout(TdsConnection *connection, const TrackedTable *table)
 }
 
 static bool
-load_next_chunk(TdsConnection *connection, LiveTable *live)
+load_next_chunk(LiveSource *source, LiveTable *live)
 {
+	TdsConnection *connection = live_connection(source);
 	TrackedTable *table = live->table;
 	Chunk chunk = {.began = GetCurrentTimestamp()};
 	int64 planned;
@@ -257,7 +267,10 @@ load_next_chunk(TdsConnection *connection, LiveTable *live)
 
 	/* Before, lest a query on a dropped column quarantine the table; after, for the rows' sake. */
 	check_layout(connection, table);
-	load_chunk(connection, live, &chunk);
+	if (!live->has_key && source->mode->begin_snapshot != NULL)
+		load_from_snapshot(source, live, &chunk);
+	else
+		load_chunk(connection, live, &chunk, true);
 	check_layout(connection, table);
 	store_run("DELETE FROM sqlcapture.load_chunk WHERE id = $1", "l", chunk.id);
 	table_count_loaded(table, chunk.rows);
@@ -285,10 +298,10 @@ finish_load(TrackedTable *table)
 }
 
 bool
-chunks_work(TdsConnection *connection, LiveTable *live)
+chunks_work(LiveSource *source, LiveTable *live)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	bool worked = load_next_chunk(connection, live) || finish_load(live->table);
+	bool worked = load_next_chunk(source, live) || finish_load(live->table);
 
 	commit_piece();
 	MemoryContextSwitchTo(caller);

@@ -6,12 +6,12 @@
 #define SQLCAPTURE_CHUNKS_H
 
 #include "capture/live_table.h"
-#include "tds/connection.h"
+#include "source/live_mode.h"
 
 extern void chunks_begin(const TrackedTable *table);
 
 /* Does the table's next piece of work and commits it.  False if it has none for this process. */
-extern bool chunks_work(TdsConnection *connection, LiveTable *live);
+extern bool chunks_work(LiveSource *source, LiveTable *live);
 
 /* The ids of a pipeline's loading tables whose rows are all there, with the key's index. */
 extern List *chunks_finished_tables(int32 pipeline_id);

@@ -54,6 +54,14 @@ typedef struct LiveMode
 	/* As in SourceMethods. */
 	Lsn (*choose_start)(LiveSource *source, Lsn *restart);
 
+	/*
+	 * For a mode that cannot read a keyless row again; else NULL.  Between these two, the
+	 * connection shows the table as it was at the point that the first returns, which becomes its
+	 * start_lsn.
+	 */
+	Lsn (*begin_snapshot)(LiveSource *source, const TableDef *def);
+	void (*end_snapshot)(LiveSource *source);
+
 	ChangeFeed *(*open_feed)(LiveSource *source, Stream *stream);
 } LiveMode;
 

@@ -166,8 +166,7 @@ load_chunk(Source *base, Stream *stream)
 		}
 		source->has_listed_loads = true;
 	}
-	while (source->to_load != NIL &&
-		   !chunks_work(live_connection(source), linitial(source->to_load)))
+	while (source->to_load != NIL && !chunks_work(source, linitial(source->to_load)))
 		source->to_load = list_delete_first(source->to_load);
 	source->has_listed_loads = source->to_load != NIL;
 	return source->has_listed_loads;

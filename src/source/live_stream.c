@@ -196,7 +196,8 @@ tend_table(LiveStream *stream, LiveTable *live)
 					  "%s was renamed or altered, or the login no longer sees all of it",
 					  table_label(&table->def));
 	}
-	if (!live->is_streaming && lsn_is_set(live->load_end) && has_passed(stream, live->load_end))
+	if (!live->is_streaming && !live->is_behind && lsn_is_set(live->load_end) &&
+		has_passed(stream, live->load_end))
 	{
 		begin_work_on(live);
 		live->is_streaming = true;
