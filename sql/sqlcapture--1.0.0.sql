@@ -74,6 +74,13 @@ CREATE TABLE sqlcapture.source_table (
 	start_lsn sqlcapture.lsn,		-- later commits are applied
 	layout_lsn sqlcapture.lsn,		-- the layout holds here
 	births_missing integer NOT NULL DEFAULT 0,
+	streaming_lsn sqlcapture.lsn,	-- until here, the log's rows are older than the layout
+	restart_lsn sqlcapture.lsn,		-- of a quarantined table: where a retry reads the log from
+	renewal text CHECK (renewal IN ('layout', 'after rebuild', 'rows')),
+	renewal_code text,
+	renewal_cause text,
+	is_healing boolean NOT NULL DEFAULT false,
+	fresh_copy regclass,
 	rows_estimated bigint NOT NULL DEFAULT 0,
 	rows_loaded bigint NOT NULL DEFAULT 0,
 	load_began timestamptz,
@@ -301,6 +308,9 @@ CREATE FUNCTION sqlcapture.pause(pipeline text) RETURNS void
 CREATE FUNCTION sqlcapture.reload(pipeline text, source_table text DEFAULT NULL) RETURNS void
 	AS 'MODULE_PATHNAME', 'sqlcapture_reload' LANGUAGE C;
 
+CREATE FUNCTION sqlcapture.retry(pipeline text, source_table text DEFAULT NULL) RETURNS void
+	AS 'MODULE_PATHNAME', 'sqlcapture_retry' LANGUAGE C;
+
 CREATE FUNCTION sqlcapture.drop_pipeline(pipeline text) RETURNS void
 	AS 'MODULE_PATHNAME', 'sqlcapture_drop_pipeline' LANGUAGE C;
 
@@ -325,7 +335,8 @@ RETURNS TABLE (set_number integer, type text, database text,
 REVOKE ALL ON FUNCTION sqlcapture.backup_sets FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION sqlcapture.readiness, sqlcapture.create_pipeline, sqlcapture.start,
-	sqlcapture.pause, sqlcapture.reload, sqlcapture.drop_pipeline, sqlcapture.log_records
+	sqlcapture.pause, sqlcapture.reload, sqlcapture.retry,
+	sqlcapture.drop_pipeline, sqlcapture.log_records
 	FROM PUBLIC;
 
 CREATE FUNCTION sqlcapture.decode_value(source_type text, stored bytea, code_page integer DEFAULT 1252)
@@ -375,13 +386,17 @@ LEFT JOIN sqlcapture.pipeline_position AS s ON s.pipeline_id = p.id
 LEFT JOIN sqlcapture.worker_activity() AS w ON w.pipeline_id = p.id
 LEFT JOIN sqlcapture.problem AS h ON h.pipeline_id = p.id AND h.table_id = 0
 CROSS JOIN LATERAL (
-	SELECT count(*) FILTER (WHERE state = 'loading') AS loading,
-		count(*) FILTER (WHERE state IN ('partial', 'quarantined', 'refused')) AS stale
+	SELECT count(*) FILTER (WHERE state = 'loading' AND NOT is_healing) AS loading,
+		count(*) FILTER (WHERE state IN ('partial', 'quarantined', 'refused') OR is_healing) AS stale
 	FROM sqlcapture.source_table WHERE pipeline_id = p.id) AS t;
 
 CREATE VIEW sqlcapture.tables WITH (security_barrier) AS
 SELECT p.name AS pipeline, t.source_schema, t.source_table, t.target,
-	CASE WHEN p.intent = 'halted' AND t.state = 'current' THEN 'stale' ELSE t.state END AS state,
+	CASE WHEN t.state = 'loading' AND t.is_healing THEN 'stale'
+		WHEN t.state = 'current' AND (p.intent = 'halted' OR t.renewal IS NOT NULL) THEN 'stale'
+		WHEN t.state IN ('current', 'partial') AND t.streaming_lsn > (
+			SELECT read_lsn FROM sqlcapture.pipeline_position WHERE pipeline_id = p.id) THEN 'stale'
+		ELSE t.state END AS state,
 	t.generation
 FROM sqlcapture.visible_pipeline AS p
 JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id AND t.state <> 'removed';

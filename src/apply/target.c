@@ -101,7 +101,8 @@ target_of(TrackedTable *table)
 	target = palloc0(sizeof(Target));
 	target->table = table;
 	target->context = CurrentMemoryContext;
-	target->root = leaf_open(table, table->target);
+	target->root =
+		leaf_open(table, OidIsValid(table->fresh_copy) ? table->fresh_copy : table->target);
 	target->row = make_row(table->def.column_count);
 	target->old_key = make_row(table->def.column_count);
 	target->key_count = table_key_count(&table->def);

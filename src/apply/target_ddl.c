@@ -6,6 +6,7 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/heap.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_constraint.h"
@@ -22,6 +23,7 @@
 #include "apply/target_ddl.h"
 #include "apply/types.h"
 #include "common/identity.h"
+#include "common/report.h"
 
 /* Up to this size a table is emptied by DELETE, which neither blocks nor misleads its readers. */
 #define MOST_PAGES_TO_DELETE 2048
@@ -53,16 +55,22 @@ owner_of_target(const TrackedTable *table)
 	return owner;
 }
 
-static void
-alter_target(const TrackedTable *table, const char *action)
+void
+target_run(const TrackedTable *table, const char *sql)
+{
+	run_as(owner_of_target(table), sql);
+}
+
+void
+target_alter(const TrackedTable *table, const char *action)
 {
 	Oid owner = owner_of_target(table);
 
 	run_as(owner, psprintf("ALTER TABLE %s %s", relation_label(table->target), action));
 }
 
-static MappedType
-mapped_type(const SourceColumn *column)
+MappedType
+target_type_for(const SourceColumn *column)
 {
 	MappedType mapped;
 	Fault fault;
@@ -72,10 +80,10 @@ mapped_type(const SourceColumn *column)
 	return mapped;
 }
 
-static char *
-type_of(const SourceColumn *column)
+char *
+target_type_name(const SourceColumn *column)
 {
-	MappedType mapped = mapped_type(column);
+	MappedType mapped = target_type_for(column);
 
 	return format_type_extended(mapped.type, mapped.typmod,
 								FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
@@ -93,7 +101,7 @@ column_clause(const Pipeline *pipeline, const TrackedTable *table, int i)
 {
 	const SourceColumn *column = &table->def.columns[i];
 
-	return psprintf("%s %s%s", quote_identifier(table->target_columns[i]), type_of(column),
+	return psprintf("%s %s%s", quote_identifier(table->target_columns[i]), target_type_name(column),
 					wants_not_null(pipeline, column) ? " NOT NULL" : "");
 }
 
@@ -186,11 +194,12 @@ reshape_column(const Pipeline *pipeline, const TrackedTable *table, Form_pg_attr
 	if (attribute->attnotnull &&
 		(column != NULL ? !wants_not_null(pipeline, column)
 						: !attribute->atthasdef && !attribute->attidentity))
-		alter_target(table, psprintf("ALTER %s DROP NOT NULL", name));
+		target_alter(table, psprintf("ALTER %s DROP NOT NULL", name));
 	if (column != NULL && !attribute->attgenerated &&
-		(mapped_type(column).type != attribute->atttypid ||
-		 mapped_type(column).typmod != attribute->atttypmod))
-		alter_target(table, psprintf("ALTER %s TYPE %s USING NULL", name, type_of(column)));
+		(target_type_for(column).type != attribute->atttypid ||
+		 target_type_for(column).typmod != attribute->atttypmod))
+		target_alter(table,
+					 psprintf("ALTER %s TYPE %s USING NULL", name, target_type_name(column)));
 }
 
 void
@@ -205,7 +214,7 @@ target_reset(const Pipeline *pipeline, const TrackedTable *table)
 		return;
 	obsolete_key = obsolete_primary_key(table);
 	if (obsolete_key != NULL)
-		alter_target(table, psprintf("DROP CONSTRAINT %s", quote_identifier(obsolete_key)));
+		target_alter(table, psprintf("DROP CONSTRAINT %s", quote_identifier(obsolete_key)));
 
 	relation = table_open(table->target, AccessShareLock);
 	descriptor = CreateTupleDescCopyConstr(RelationGetDescr(relation));
@@ -218,8 +227,50 @@ target_reset(const Pipeline *pipeline, const TrackedTable *table)
 	for (int i = 0; i < table->def.column_count; i++)
 	{
 		if (get_attnum(table->target, table->target_columns[i]) <= 0)
-			alter_target(table, psprintf("ADD %s", column_clause(pipeline, table, i)));
+			target_alter(table, psprintf("ADD %s", column_clause(pipeline, table, i)));
 	}
+}
+
+void
+target_drop_key(const TrackedTable *table)
+{
+	Relation relation = target_open(table, table->target, AccessShareLock);
+	Oid constraint = get_index_constraint(find_key_index(relation, table));
+
+	table_close(relation, NoLock);
+	if (OidIsValid(constraint))
+		target_alter(table, psprintf("DROP CONSTRAINT %s",
+									 quote_identifier(get_constraint_name(constraint))));
+}
+
+typedef struct Alteration
+{
+	const TrackedTable *table;
+	const char *action;
+} Alteration;
+
+static void
+alter(void *arg)
+{
+	target_alter(((Alteration *) arg)->table, ((Alteration *) arg)->action);
+}
+
+void
+target_retype(const TrackedTable *table, const char *column, const char *type)
+{
+	const char *name = quote_identifier(column);
+	Alteration by_cast = {table, psprintf("ALTER %s TYPE %s USING %s::%s", name, type, name, type)};
+	ErrorData *error;
+
+	leaves_release();
+	error = try_in_subtransaction(alter, &by_cast);
+	if (error == NULL)
+		return;
+	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION &&
+		error->sqlerrcode != ERRCODE_CANNOT_COERCE)
+		ReThrowError(error);
+	target_alter(table,
+				 psprintf("ALTER %s DROP NOT NULL, ALTER %s TYPE %s USING NULL", name, name, type));
 }
 
 void
@@ -246,5 +297,5 @@ target_add_key(const TrackedTable *table)
 			&action, "%s%s", ordinal > 1 ? ", " : "",
 			quote_identifier(table->target_columns[table_key_column(&table->def, ordinal)]));
 	appendStringInfoChar(&action, ')');
-	alter_target(table, action.data);
+	target_alter(table, action.data);
 }

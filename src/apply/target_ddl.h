@@ -6,6 +6,7 @@
 #define SQLCAPTURE_TARGET_DDL_H
 
 #include "apply/target_plan.h"
+#include "apply/types.h"
 
 /* Carries out a plan without a defect: creates the table, or adopts the one that is there. */
 extern void target_establish(const Pipeline *pipeline, TrackedTable *table, const TargetPlan *plan);
@@ -17,5 +18,19 @@ extern void target_empty(const TrackedTable *table);
 
 /* Adds the row key's index, unless there is one. */
 extern void target_add_key(const TrackedTable *table);
+
+/* Drops the constraint that is on the table's present row key, if there is one. */
+extern void target_drop_key(const TrackedTable *table);
+
+/* Values that do not survive the cast become NULL, so the caller must write the rows again. */
+extern void target_retype(const TrackedTable *table, const char *column, const char *type);
+
+/* These run as the target's owner. */
+extern void target_run(const TrackedTable *table, const char *sql);
+extern void target_alter(const TrackedTable *table, const char *action);
+
+/* The type of a column that we create, and its name in SQL. */
+extern MappedType target_type_for(const SourceColumn *column);
+extern char *target_type_name(const SourceColumn *column);
 
 #endif

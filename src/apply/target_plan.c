@@ -202,8 +202,8 @@ check_creatable(TargetPlan *plan)
 	}
 }
 
-static char *
-source_defect(const TableDef *def)
+char *
+source_table_defect(const TableDef *def)
 {
 	if (def->refusal != NULL)
 		return psprintf("%s %s", table_label(def), def->refusal);
@@ -225,7 +225,7 @@ source_defect(const TableDef *def)
 TargetPlan
 target_plan(TargetPlanner *planner, TrackedTable *table)
 {
-	TargetPlan plan = {.defect = source_defect(&table->def), .code = FAULT_TABLE_UNSUPPORTED};
+	TargetPlan plan = {.defect = source_table_defect(&table->def), .code = FAULT_TABLE_UNSUPPORTED};
 	bool has_target = get_rel_name(table->target) != NULL;
 
 	if (plan.defect != NULL)

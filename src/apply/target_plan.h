@@ -32,6 +32,9 @@ typedef struct TargetPlan
 /* False if the word is not a value of create_pipeline's "names". */
 extern bool name_style_from_word(const char *word, NameStyle *style);
 
+/* Why the table cannot be followed at all, or NULL. */
+extern char *source_table_defect(const TableDef *def);
+
 extern TargetPlanner *target_planner(const Pipeline *pipeline, List *tables);
 
 /* The table's def must be filled in.  Sets its target_columns. */

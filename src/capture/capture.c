@@ -51,6 +51,8 @@ capture_doubt(Capture *capture, FollowedTable *table, FaultCode code, const char
 {
 	TransactionEffects *effects = capture_touch(capture, table);
 
+	if (effects != NULL)
+		effects->is_remapped |= code == FAULT_PHYSICAL_REMAP;
 	if (effects == NULL ||
 		(effects->doubt != NULL &&
 		 (code != FAULT_SCHEMA_CHANGE || effects->doubt->code == FAULT_SCHEMA_CHANGE)))
@@ -167,6 +169,8 @@ finish_table(Capture *capture, FollowedTable *table)
 	TransactionEffects *effects = &table->effects;
 
 	table_in_hand = table->table;
+	if (effects->is_rebuilt)
+		effects->rows_unlogged = false;
 	if (effects->rows_bulk_loaded > effects->rows_inserted)
 		effects->rows_unlogged = true;
 	if (table->table->state == TABLE_PARTIAL)
@@ -180,14 +184,66 @@ finish_table(Capture *capture, FollowedTable *table)
 
 	if (effects->doubt != NULL)
 	{
-		if (capture->tracker->lose_track != NULL)
-			capture->tracker->lose_track(capture, table);
 		capture->record = NO_LSN;
 		raise_fault(effects->doubt);
 	}
 	if (batch_is_open())
 		capture->tracker->finish(capture, table);
 	memset(effects, 0, sizeof(*effects));
+}
+
+static void
+examine_record(void *arg, const LogRecord *record)
+{
+	Capture *capture = arg;
+	FollowedPartition *partition = partition_of(capture, record);
+	MemoryContext previous = MemoryContextSwitchTo(capture->per_record);
+	TransactionEffects *effects = partition ? capture_touch(capture, partition->owner) : NULL;
+
+	capture->record = record->lsn;
+	if (partition == NULL)
+		catalog_watch_apply(capture, record);
+	else if (effects != NULL && record_changes_row(record))
+		effects->has_other_rows = true;
+	MemoryContextSwitchTo(previous);
+	MemoryContextReset(capture->per_record);
+}
+
+/* Everything before the commit is kept, so the next worker meets this transaction first. */
+static void
+stop_before_commit(Capture *capture, const FollowedTable *table)
+{
+	Position *position = capture->position;
+
+	position->read = capture->commit;
+	position->read.slot--;
+	position->read_digest = 0;
+	batch_commit(position, false);
+	table_in_hand = table->table;
+	capture->record = NO_LSN;
+	raise_fault(table->effects.doubt);
+}
+
+static void
+examine_ddl(Capture *capture, Transaction *transaction)
+{
+	ListCell *cell;
+
+	capture->is_examining = true;
+	transaction_replay(transaction, examine_record, capture);
+	capture->is_examining = false;
+	foreach(cell, capture->touched)
+	{
+		FollowedTable *table = lfirst(cell);
+
+		if (table->effects.doubt == NULL)
+			continue;
+		if (!capture->tracker->meet_ddl(capture, table))
+			stop_before_commit(capture, table);
+		pfree(table->effects.doubt);
+		table->effects.doubt = NULL;
+		table->effects.is_altered = true;
+	}
 }
 
 static void
@@ -209,6 +265,8 @@ apply_transaction(Capture *capture, Transaction *transaction, Lsn commit)
 	error_context_stack = &callback;
 	capture->commit = commit;
 	capture->is_system = transaction_is_system(transaction);
+	if (transaction_touches_catalog(transaction))
+		examine_ddl(capture, transaction);
 	transaction_replay(transaction, apply_record, capture);
 
 	capture->record = commit;
@@ -255,6 +313,8 @@ capture_record(Capture *capture, const LogRecord *record)
 		raise_fault(&fault);
 	else if (record->operation == LOP_BEGIN_XACT)
 		transaction_begin(capture->transactions, record);
-	else if (partition_of(capture, record) != NULL || catalog_watch_wants(record))
-		transaction_add(capture->transactions, record);
+	else if (partition_of(capture, record) != NULL)
+		transaction_add(capture->transactions, record, false);
+	else if (catalog_watch_wants(record))
+		transaction_add(capture->transactions, record, true);
 }

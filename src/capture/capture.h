@@ -7,6 +7,7 @@
 
 #include "capture/followed.h"
 #include "capture/transactions.h"
+#include "format/system_tables.h"
 
 typedef struct Capture Capture;
 
@@ -23,8 +24,17 @@ typedef struct RowTracker
 	/* Called for each table that the transaction has touched. */
 	void (*finish)(Capture *capture, FollowedTable *table);
 
-	/* May deal with a table that cannot be followed further; if it returns, that is quarantined. */
-	void (*lose_track)(Capture *capture, FollowedTable *table);
+	/*
+	 * Called before a transaction whose DDL has put a table in doubt.  True if the tracker will
+	 * follow that by itself; otherwise the stream stops there and the doubt is raised.
+	 */
+	bool (*meet_ddl)(Capture *capture, FollowedTable *table);
+
+	/* Sees every change of a system table.  May be NULL. */
+	void (*change_catalog)(Capture *capture, SystemTable table, const LogRecord *record);
+
+	/* Layouts are asked of a server, and so can be newer than the stream by accident. */
+	bool asks_server;
 } RowTracker;
 
 struct Capture
@@ -39,6 +49,7 @@ struct Capture
 	/* The transaction being applied. */
 	Lsn commit;
 	bool is_system;
+	bool is_examining; /* its DDL, before anything is applied */
 	Lsn record;
 	List *touched;
 };

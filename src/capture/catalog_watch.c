@@ -3,18 +3,20 @@
  *		What changes of the system tables mean for the tables that we follow.
  *
  * DDL has no statement in the log, only rows of system tables.  We hold no image of those rows, so
- * an update is judged by its key and by the bytes that it touches.
+ * an update is judged by its key and by the bytes that it touches.  Each record comes here twice:
+ * first to raise doubts before anything is applied, then for truncations and births.
  *
  * Up to a table's layout_lsn, which is ahead of the stream when a log is replayed from its oldest
  * record, DDL is already part of the layout.  There it only tells whether the table began empty.
  */
 #include "postgres.h"
 
+#include "mb/pg_wchar.h"
+
 #include "apply/batch.h"
 #include "capture/catalog_watch.h"
 #include "common/report.h"
 #include "format/system_tables.h"
-#include "format/value.h"
 
 #define COLPARS_KEY_COLUMN 7
 #define COLPARS_KEY_SIZE 11
@@ -39,7 +41,8 @@ typedef struct Watcher
 static bool
 is_news(const CatalogChange *change, const FollowedTable *table)
 {
-	return table != NULL && lsn_after(change->capture->commit, table->table->layout_lsn);
+	return table != NULL && change->capture->is_examining &&
+		   lsn_after(change->capture->commit, table->table->layout_lsn);
 }
 
 static void
@@ -60,7 +63,8 @@ owner_of(const CatalogChange *change, uint64 partition_id)
 static void
 note_birth(const CatalogChange *change, FollowedTable *table, bool empty)
 {
-	TransactionEffects *effects = capture_touch(change->capture, table);
+	TransactionEffects *effects =
+		change->capture->is_examining ? NULL : capture_touch(change->capture, table);
 
 	if (effects != NULL && empty)
 		effects->births++;
@@ -77,30 +81,82 @@ watch_objects(const CatalogChange *change)
 		note_birth(change, table, true);
 	else if (change->operation == LOP_DELETE_ROWS)
 		doubt_if_news(change, table, FAULT_SCHEMA_CHANGE, "it was dropped");
+	else if (update_touches(change->update, SCHOBJS_SCHEMA, SCHOBJS_SCHEMA + 3) ||
+			 update_touches(change->update, SCHOBJS_NAME, ROW_MAX_SIZE))
+		doubt_if_news(change, table, FAULT_SCHEMA_CHANGE, "it was renamed");
+}
+
+/* The transaction before which the stream stopped to ask the server for this layout. */
+static bool
+is_cause_of_layout(const CatalogChange *change, const FollowedTable *table)
+{
+	Lsn next = table->table->start_lsn;
+
+	next.slot++;
+	return lsn_compare(change->capture->commit, next) == 0;
+}
+
+/*
+ * A layout that a server gave us may be of partitions that came later still.  Then there were
+ * others in between, whose records we would not know.
+ */
+static void
+doubt_partitions(const CatalogChange *change, FollowedTable *table, const char *what)
+{
+	if (change->capture->tracker->asks_server && change->capture->is_examining)
+		capture_doubt(change->capture, table, FAULT_PHYSICAL_REMAP, what);
+	else
+		doubt_if_news(change, table, FAULT_PHYSICAL_REMAP, what);
+}
+
+static void
+watch_new_rowset(const CatalogChange *change, FollowedTable *table, FollowedTable *object)
+{
+	const char *what = "it was rebuilt, or got a new partition or clustered index";
+	TransactionEffects *effects = capture_touch(change->capture, object);
+
+	if (table != NULL && table != object)
+		note_birth(change, table, false);
+	if (effects == NULL)
+		return;
+	if (table == object && change->capture->tracker->asks_server &&
+		is_cause_of_layout(change, table))
+		effects->is_rebuilt = true;
+	else if (table == NULL || change->capture->tracker->asks_server)
+		doubt_partitions(change, object, what);
+	effects->partitions_born += change->capture->is_examining;
 }
 
 /* A partition that is switched in replaces one of ours, whose row shows the switch. */
 static void
 watch_rowsets(const CatalogChange *change)
 {
+	const char *what = "it was rebuilt, or one of its partitions was switched or merged";
 	FollowedTable *table = owner_of(change, change->id);
+	TransactionEffects *effects = capture_touch(change->capture, table);
+	FollowedTable *object = NULL;
+
+	if (change->row != NULL && get_u32(change->row + ROWSETS_INDEX) <= 1)
+		object = followed_object(change->capture->followed,
+								 (int32) get_u32(change->row + ROWSETS_OBJECT));
 
 	if (change->operation == LOP_INSERT_ROWS)
+		watch_new_rowset(change, table, object);
+	else if (effects == NULL)
 	{
-		FollowedTable *object = followed_object(change->capture->followed,
-												(int32) get_u32(change->row + ROWSETS_OBJECT));
-		bool holds_rows = get_u32(change->row + ROWSETS_INDEX) <= 1;
-
-		if (table != NULL && (table != object || !holds_rows))
-			note_birth(change, table, false);
-		else if (table == NULL && holds_rows)
-			doubt_if_news(change, object, FAULT_PHYSICAL_REMAP,
-						  "it was rebuilt, or got a new partition or clustered index");
+		if (object != NULL && table == NULL && !is_cause_of_layout(change, object))
+			doubt_partitions(change, object, what);
 	}
-	else if (change->operation == LOP_DELETE_ROWS ||
-			 update_touches(change->update, ROWSETS_OBJECT, ROWSETS_NUMBER_END - 1))
-		doubt_if_news(change, table, FAULT_PHYSICAL_REMAP,
-					  "it was rebuilt, or one of its partitions was switched or merged");
+	else if (change->operation == LOP_DELETE_ROWS)
+	{
+		effects->partitions_gone += change->capture->is_examining;
+		doubt_partitions(change, table, what);
+	}
+	else if (update_touches(change->update, ROWSETS_OBJECT, ROWSETS_NUMBER_END - 1))
+	{
+		effects->has_other_rows = true;
+		doubt_partitions(change, table, what);
+	}
 }
 
 static void
@@ -108,7 +164,9 @@ truncate_partition(const CatalogChange *change, FollowedTable *table)
 {
 	TransactionEffects *effects = capture_touch(change->capture, table);
 
-	if (effects == NULL || effects->doubt != NULL ||
+	if (effects != NULL && change->capture->is_examining)
+		effects->has_other_rows |= effects->partitions_born == 0;
+	if (effects == NULL || effects->doubt != NULL || change->capture->is_examining ||
 		++effects->partitions_truncated < table->table->def.partition_count)
 		return;
 	effects->partitions_truncated = 0;
@@ -159,43 +217,53 @@ watch_units(const CatalogChange *change)
 		watch_page_pointers(change, table);
 }
 
-/* A rebuild deletes these rows too, but only a change of columns gives the partition a new one. */
+/* A deleted row tells nothing: a rebuild deletes them too, and a dropped column gets a new one. */
 static void
 watch_stored_columns(const CatalogChange *change)
 {
 	if (change->operation == LOP_DELETE_ROWS)
-		doubt_if_news(change, owner_of(change, change->id), FAULT_PHYSICAL_REMAP,
-					  "it was rebuilt, or got a new partition or clustered index");
-	else if (change->row != NULL ||
-			 update_touches(change->update, RSCOLS_COLUMN, RSCOLS_COLUMN + 7) ||
-			 update_touches(change->update, RSCOLS_TYPE, RSCOLS_TYPE) ||
-			 update_touches(change->update, RSCOLS_OFFSET, RSCOLS_SIZE - 1))
+		return;
+	if (change->row != NULL || update_touches(change->update, RSCOLS_COLUMN, RSCOLS_COLUMN + 7) ||
+		update_touches(change->update, RSCOLS_TYPE, RSCOLS_TYPE) ||
+		update_touches(change->update, RSCOLS_OFFSET, RSCOLS_SIZE - 1))
 		doubt_if_news(change, owner_of(change, change->id), FAULT_SCHEMA_CHANGE,
 					  "a column was added, dropped or given another type");
 }
 
-/* A longer varchar or a higher precision reads as before; the target's type checks what fits. */
+/* After the name comes an identity's counter, which changes all the time. */
+static bool
+touches_name(const CatalogChange *change, const TableDef *def)
+{
+	int32 id = (int32) get_u32(change->update.key.data + COLPARS_KEY_COLUMN);
+
+	for (int i = 0; i < def->column_count; i++)
+	{
+		if (def->columns[i].id == id)
+			return update_touches(change->update, COLPARS_NAME,
+								  COLPARS_NAME + 1 +
+									  2 * (size_t) pg_mbstrlen(def->columns[i].name));
+	}
+	return false;
+}
+
 static void
 watch_columns(const CatalogChange *change)
 {
 	FollowedTable *table = followed_object(change->capture->followed, (int32) change->id);
-	const RowUpdate *update = &change->update;
-	bool has_fixed_length = false;
 
-	if (table == NULL || change->row != NULL)
-		return;
-	for (int i = 0; i < table->table->def.column_count; i++)
-	{
-		const SourceColumn *column = &table->table->def.columns[i];
+	if (table != NULL &&
+		(change->row != NULL || update_touches(change->update, COLPARS_TYPE, COLPARS_STATUS) ||
+		 touches_name(change, &table->table->def)))
+		doubt_if_news(change, table, FAULT_SCHEMA_CHANGE, "a column was added, dropped or altered");
+}
 
-		if (column->id == (int32) get_u32(update->key.data + COLPARS_KEY_COLUMN))
-			has_fixed_length = stored_length(&column->type) > 0;
-	}
-	if (update_touches(*update, COLPARS_TYPE, COLPARS_TYPE) ||
-		update_touches(*update, COLPARS_SCALE, COLPARS_STATUS - 1) ||
-		(has_fixed_length && update_touches(*update, COLPARS_LENGTH, COLPARS_LENGTH + 1)))
-		doubt_if_news(change, table, FAULT_SCHEMA_CHANGE,
-					  "a column was given another type or collation");
+/* Statistics are listed here too, and come and go by themselves. */
+static void
+watch_indexes(const CatalogChange *change)
+{
+	if (change->row != NULL && (change->row[IDXSTATS_STATUS] & IDXSTATS_IS_UNIQUE))
+		doubt_if_news(change, followed_object(change->capture->followed, (int32) change->id),
+					  FAULT_SCHEMA_CHANGE, "a unique index was added or dropped");
 }
 
 static const Watcher watchers[] = {
@@ -204,6 +272,9 @@ static const Watcher watchers[] = {
 	{SYS_ALLOCUNITS, ALLOCUNITS_SIZE, 9, watch_units},
 	{SYS_SCHOBJS, SCHOBJS_SIZE, 5, watch_objects},
 	{SYS_COLPARS, COLPARS_SIZE, COLPARS_KEY_SIZE, watch_columns},
+	{SYS_IDXSTATS, IDXSTATS_SIZE, 9, watch_indexes},
+	{SYS_ISCOLS, ISCOLS_SIZE, 13, NULL},
+	{SYS_SEOBJVALUES, SEOBJVALUES_SIZE, 22, NULL},
 };
 
 static const Watcher *
@@ -246,5 +317,8 @@ catalog_watch_apply(Capture *capture, const LogRecord *record)
 	change.row = is_update ? NULL : bytes.data;
 	bytes.data += is_update ? SYSTEM_KEY_ID : SYSTEM_ROW_ID;
 	change.id = watcher->table <= SYS_ALLOCUNITS ? get_u64(bytes.data) : get_u32(bytes.data);
-	watcher->watch(&change);
+	if (watcher->watch != NULL)
+		watcher->watch(&change);
+	if (!capture->is_examining && capture->tracker->change_catalog != NULL)
+		capture->tracker->change_catalog(capture, watcher->table, record);
 }

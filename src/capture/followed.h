@@ -32,6 +32,13 @@ typedef struct TransactionEffects
 	int partitions_truncated;
 	int births;
 	bool rows_unlogged;
+
+	bool is_altered; /* and the tracker follows that itself */
+	bool is_remapped;
+	bool has_other_rows; /* than a mere rebuild would leave it with */
+	bool is_rebuilt;	 /* into the partitions that its layout already has */
+	int partitions_born;
+	int partitions_gone;
 } TransactionEffects;
 
 struct FollowedTable

@@ -86,14 +86,15 @@ is_complete(const LiveTable *live, const SourceValue *values)
 	return true;
 }
 
-/* A sparse column is not where its layout would put it, and is left NULL. */
+/* A sparse column, or one that is newer than the row, is not where its layout says: it is left
+ * NULL. */
 static SourceValue *
 logged_values(const LiveChange *change, const Row *row)
 {
 	const FollowedPartition *partition = change->partition;
 	SourceValue *values = partition->owner->values;
 
-	if (!change->live->has_sparse_columns)
+	if (!change->live->has_sparse_columns && change->live->is_streaming)
 		return read_columns(partition, row);
 	for (int i = 0; i < change->live->table->def.column_count; i++)
 	{
@@ -408,17 +409,10 @@ change_row(Capture *capture, FollowedPartition *partition, const LogRecord *reco
 }
 
 static void
-restart_if_loading(FollowedTable *table, const char *cause)
-{
-	if (table->table->state == TABLE_LOADING)
-		raise_problem(FAULT_LOAD_RESTARTED, "the load of %s starts again: %s",
-					  table_label(&table->table->def), cause);
-}
-
-static void
 truncate_rows(Capture *capture, FollowedTable *table)
 {
-	restart_if_loading(table, "it was truncated");
+	if (table->table->state == TABLE_LOADING)
+		raise_problem(FAULT_LOAD_RESTARTED, "it was truncated during its load");
 	apply_truncate(table->table);
 	side_tables_clear(table->table->id);
 	pending_reset(table->tracker_state);
@@ -429,19 +423,31 @@ truncate_rows(Capture *capture, FollowedTable *table)
 static void
 finish(Capture *capture, FollowedTable *table)
 {
-	const char *cause = "an off-row value was changed, and the log does not say in which row";
-
-	if (live_lobs_finish(table->tracker_state))
-		return;
-	restart_if_loading(table, cause);
-	raise_problem(FAULT_LOB_CHANGE_UNATTRIBUTED, "%s", cause);
+	if (!live_lobs_finish(table->tracker_state))
+		raise_problem(FAULT_LOB_CHANGE_UNATTRIBUTED,
+					  "an off-row value was changed, and the log does not say in which row");
 }
 
-static void
-lose_track(Capture *capture, FollowedTable *table)
+/* The next worker asks the server what the table has become. */
+static bool
+meet_ddl(Capture *capture, FollowedTable *table)
 {
-	restart_if_loading(table, table->effects.doubt->detail);
+	const TransactionEffects *effects = &table->effects;
+	bool is_mere_rebuild = effects->partitions_born > 0 && !effects->has_other_rows &&
+						   effects->partitions_born == effects->partitions_gone &&
+						   lsn_after(capture->commit, table->table->layout_lsn);
+
+	table->table->renewal = !effects->is_remapped ? RENEW_LAYOUT
+							: is_mere_rebuild	  ? RENEW_AFTER_REBUILD
+												  : RENEW_ROWS;
+	return false;
 }
 
-const RowTracker live_row_tracker = {change_row, live_lobs_change, truncate_rows, finish,
-									 lose_track};
+const RowTracker live_row_tracker = {
+	.change_row = change_row,
+	.change_lob = live_lobs_change,
+	.truncate = truncate_rows,
+	.finish = finish,
+	.meet_ddl = meet_ddl,
+	.asks_server = true,
+};

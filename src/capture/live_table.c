@@ -93,7 +93,8 @@ live_table_create(FollowedTable *followed, Position *position)
 	live->table = followed->table;
 	live->position = position;
 	live->has_key = table_key_count(def) > 0;
-	live->is_streaming = live->table->state != TABLE_LOADING;
+	live->load_end = live->table->streaming_lsn;
+	live->is_streaming = live->table->state != TABLE_LOADING && !lsn_is_set(live->load_end);
 
 	if (def->partition_count > 0)
 		address_as_the_log_does(live);

@@ -479,4 +479,16 @@ finish(Capture *capture, FollowedTable *table)
 	tuplestore_end(revisits->identities);
 }
 
-const RowTracker row_image_tracker = {change_row, change_lob, truncate_rows, finish, NULL};
+static bool
+meet_ddl(Capture *capture, FollowedTable *table)
+{
+	return false;
+}
+
+const RowTracker row_image_tracker = {
+	.change_row = change_row,
+	.change_lob = change_lob,
+	.truncate = truncate_rows,
+	.finish = finish,
+	.meet_ddl = meet_ddl,
+};

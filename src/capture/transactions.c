@@ -39,6 +39,7 @@ struct Transaction
 	dlist_node in_begin_order;
 	Lsn first;
 	bool is_system;
+	bool touches_catalog;
 
 	BufFile *spill; /* the older records */
 	uint8_t *buffer;
@@ -189,7 +190,7 @@ make_room(Transactions *all, Transaction *transaction, size_t more)
 }
 
 void
-transaction_add(Transactions *all, const LogRecord *record)
+transaction_add(Transactions *all, const LogRecord *record, bool is_on_catalog)
 {
 	Transaction *transaction = find_or_open(all, record);
 	KeptHeader header = {record->lsn, (uint32) record->bytes.length};
@@ -201,6 +202,7 @@ transaction_add(Transactions *all, const LogRecord *record)
 	memcpy(transaction->buffer + transaction->length + sizeof(header), record->bytes.data,
 		   header.length);
 	transaction->length += size;
+	transaction->touches_catalog |= is_on_catalog;
 }
 
 void
@@ -230,6 +232,12 @@ bool
 transaction_is_system(const Transaction *transaction)
 {
 	return transaction->is_system;
+}
+
+bool
+transaction_touches_catalog(const Transaction *transaction)
+{
+	return transaction->touches_catalog;
 }
 
 bool

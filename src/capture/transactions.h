@@ -15,7 +15,7 @@ extern Transactions *transactions_create(void);
 extern void transaction_begin(Transactions *all, const LogRecord *begin);
 
 /* Keeps a copy.  Its transaction may have begun before the first record that we read. */
-extern void transaction_add(Transactions *all, const LogRecord *record);
+extern void transaction_add(Transactions *all, const LogRecord *record, bool is_on_catalog);
 
 /* Takes back what a compensation record undoes. */
 extern void transaction_compensate(Transactions *all, const LogRecord *compensation);
@@ -24,6 +24,7 @@ extern void transaction_compensate(Transactions *all, const LogRecord *compensat
 extern Transaction *transaction_find(Transactions *all, uint64 id);
 
 extern bool transaction_is_system(const Transaction *transaction);
+extern bool transaction_touches_catalog(const Transaction *transaction);
 extern bool transaction_is_empty(const Transaction *transaction);
 
 /* Calls back with each record that still stands, in order. */

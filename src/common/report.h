@@ -18,6 +18,9 @@ extern void raise_fault_with_fix(const Fault *fault, const char *fix) __attribut
 /* The code that a caught error was raised with, or FAULT_NONE if it is not one of ours. */
 extern FaultCode fault_of_error(const ErrorData *error);
 
+/* Returns the error that the work raised, having undone the work; or NULL. */
+extern ErrorData *try_in_subtransaction(void (*work)(void *arg), void *arg);
+
 /* Outside text, such as a path or a broker's message, made valid in the server's encoding. */
 extern char *printable_text(const char *text);
 

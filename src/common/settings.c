@@ -21,6 +21,7 @@ int setting_row_cache_kb = 32 * 1024;
 int setting_load_workers = 2;
 int setting_load_chunk_rows = 100000;
 int setting_load_rows_per_second = 0;
+int setting_heal_rows_per_second = 50000;
 bool setting_synchronous_commit = true;
 
 static void
@@ -61,6 +62,9 @@ settings_define(void)
 	define_integer("sqlcapture.load_rows_per_second",
 				   "The most that a pipeline loads from a live server; 0 means no limit.",
 				   &setting_load_rows_per_second, 0, INT_MAX, PGC_SUSET, 0);
+	define_integer("sqlcapture.heal_rows_per_second",
+				   "The same limit, for a table that is loaded again by itself.",
+				   &setting_heal_rows_per_second, 0, INT_MAX, PGC_SUSET, 0);
 	DefineCustomBoolVariable("sqlcapture.synchronous_commit",
 							 "Whether each batch of changes waits for its flush to disk.", NULL,
 							 &setting_synchronous_commit, true, PGC_SIGHUP, 0, NULL, NULL, NULL);

@@ -17,6 +17,7 @@ extern int setting_row_cache_kb;
 extern int setting_load_workers;
 extern int setting_load_chunk_rows;
 extern int setting_load_rows_per_second;
+extern int setting_heal_rows_per_second;
 extern bool setting_synchronous_commit;
 
 extern void settings_define(void);

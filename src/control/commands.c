@@ -1,6 +1,6 @@
 /*
  * commands.c
- *		create_pipeline, start, pause, reload and drop_pipeline.
+ *		create_pipeline, start, pause, reload, retry and drop_pipeline.
  */
 #include "postgres.h"
 
@@ -20,6 +20,7 @@ PG_FUNCTION_INFO_V1(sqlcapture_create_pipeline);
 PG_FUNCTION_INFO_V1(sqlcapture_start);
 PG_FUNCTION_INFO_V1(sqlcapture_pause);
 PG_FUNCTION_INFO_V1(sqlcapture_reload);
+PG_FUNCTION_INFO_V1(sqlcapture_retry);
 PG_FUNCTION_INFO_V1(sqlcapture_drop_pipeline);
 
 static Source *
@@ -219,6 +220,48 @@ sqlcapture_reload(PG_FUNCTION_ARGS)
 		position_delete(pipeline->id);
 	if (pipeline->intent == INTENT_STARTED ||
 		(pipeline->intent == INTENT_HALTED && pattern == NULL))
+		run(pipeline);
+	PG_RETURN_VOID();
+}
+
+/* A live table heals, which needs no old log.  A file's table takes up the log where it stopped. */
+static void
+retry_table(TrackedTable *table, bool is_live)
+{
+	if (!table->described || !OidIsValid(table->target) ||
+		!(lsn_is_set(table->restart_lsn) || table->is_healing))
+	{
+		table_forget(table);
+		return;
+	}
+	problem_clear(table->pipeline_id, table->id);
+	table->state = is_live						? TABLE_LOADING
+				   : table->births_missing != 0 ? TABLE_PARTIAL
+												: TABLE_CURRENT;
+	table->is_healing = is_live;
+	table->renewal = is_live ? RENEW_ROWS : RENEW_NOTHING;
+	table->renewal_code = FAULT_NONE;
+	table->renewal_cause = "retry was called";
+	table_save(table);
+}
+
+Datum
+sqlcapture_retry(PG_FUNCTION_ARGS)
+{
+	Pipeline *pipeline = begin_change(fcinfo, "retry()");
+	bool is_live = server_options(pipeline->server, pipeline->owner)->host != NULL;
+	char *pattern = optional_text(fcinfo, 1);
+	ListCell *cell;
+
+	foreach(cell,
+			tables_matching(pipeline, pattern != NULL ? list_make1(pattern) : NIL, TABLE_REFUSED))
+	{
+		TrackedTable *table = lfirst(cell);
+
+		if (table->state == TABLE_QUARANTINED || table->state == TABLE_REFUSED)
+			retry_table(table, is_live);
+	}
+	if (pipeline->intent == INTENT_STARTED)
 		run(pipeline);
 	PG_RETURN_VOID();
 }

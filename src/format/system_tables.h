@@ -79,6 +79,7 @@ system_partition(SystemTable table)
 #define SCHOBJS_STATUS 13
 #define SCHOBJS_TYPE 17
 #define SCHOBJS_STATUS2 44
+#define SCHOBJS_NAME 52 /* or a little later */
 #define SCHOBJS_SIZE 19
 
 #define SCHOBJS_IS_SHIPPED 0x01
@@ -93,6 +94,7 @@ system_partition(SystemTable table)
 #define COLPARS_SCALE 22
 #define COLPARS_COLLATION 23
 #define COLPARS_STATUS 27
+#define COLPARS_NAME 53 /* or two bytes later */
 #define COLPARS_SIZE 31
 
 #define COLPARS_NOT_NULL 0x01

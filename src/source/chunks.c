@@ -7,7 +7,7 @@
  * Each chunk is a short query with no snapshot, so the chunks show different moments.  Whatever
  * changes meanwhile is queued by the stream and read again, which also mends a row that a chunk
  * missed or saw twice.  The source picks the boundaries, so its collation decides the order.  A
- * table with no key is one chunk.
+ * table with no key is one chunk, so while it heals its old rows go in that same transaction.
  */
 #include "postgres.h"
 
@@ -17,7 +17,8 @@
 
 #include "apply/apply.h"
 #include "apply/batch.h"
-#include "apply/target.h"
+#include "apply/fresh_copy.h"
+#include "apply/target_check.h"
 #include "apply/target_ddl.h"
 #include "common/process.h"
 #include "common/report.h"
@@ -93,19 +94,19 @@ unpack_key(const TableDef *def, Bytes packed)
 
 /* A throttled chunk is about a second's worth, so that it can rest without holding any lock. */
 static int64
-rows_per_second(void)
+rows_per_second(const TrackedTable *table)
 {
-	return setting_load_rows_per_second == 0
-			   ? PG_INT64_MAX
-			   : Max(setting_load_rows_per_second / setting_load_workers, 1);
+	int limit = table->is_healing ? setting_heal_rows_per_second : setting_load_rows_per_second;
+
+	return limit == 0 ? PG_INT64_MAX : Max(limit / setting_load_workers, 1);
 }
 
 static void
-throttle(const Chunk *chunk)
+throttle(const TrackedTable *table, const Chunk *chunk)
 {
 	for (;;)
 	{
-		TimestampTz due = chunk->began + chunk->rows * USECS_PER_SEC / rows_per_second();
+		TimestampTz due = chunk->began + chunk->rows * USECS_PER_SEC / rows_per_second(table);
 		long left_ms = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), due);
 
 		if (left_ms <= 0 || batches_are_outdated())
@@ -122,8 +123,9 @@ next_boundary(TdsConnection *connection, const LiveTable *live, Bytes after_key)
 	SourceValue key[INDEX_MAX_KEYS];
 	StringInfoData packed;
 
-	if (!live->has_key || !remote_key_at(connection, def, unpack_key(def, after_key),
-										 Min(setting_load_chunk_rows, rows_per_second()), key))
+	if (!live->has_key ||
+		!remote_key_at(connection, def, unpack_key(def, after_key),
+					   Min(setting_load_chunk_rows, rows_per_second(live->table)), key))
 		return NO_BYTES;
 	initStringInfo(&packed);
 	for (int i = 0; i < table_key_count(def); i++)
@@ -226,7 +228,7 @@ load_chunk(TdsConnection *connection, LiveTable *live, Chunk *chunk, bool lockin
 		if (++chunk->rows % ROWS_PER_REPORT == 0 && !live->has_key)
 		{
 			slot_report_loading(live->table->id, chunk->rows);
-			throttle(chunk);
+			throttle(live->table, chunk);
 		}
 	}
 	remote_scan_end(scan);
@@ -267,6 +269,8 @@ load_next_chunk(LiveSource *source, LiveTable *live)
 
 	/* Before, lest a query on a dropped column quarantine the table; after, for the rows' sake. */
 	check_layout(connection, table);
+	if (table->is_healing && !live->has_key)
+		target_run(table, psprintf("DELETE FROM %s", relation_label(table->target)));
 	if (!live->has_key && source->mode->begin_snapshot != NULL)
 		load_from_snapshot(source, live, &chunk);
 	else
@@ -277,7 +281,7 @@ load_next_chunk(LiveSource *source, LiveTable *live)
 	commit_piece();
 	if (!live->has_key)
 		slot_report_loading(0, 0);
-	throttle(&chunk);
+	throttle(table, &chunk);
 	return true;
 }
 
@@ -293,6 +297,8 @@ finish_load(TrackedTable *table)
 				  "i", table->id)
 				->count == 0)
 		return false;
+	if (OidIsValid(table->fresh_copy))
+		fresh_copy_merge(table);
 	target_add_key(table);
 	return true;
 }

@@ -64,6 +64,12 @@ describe(Source *base, bool with_layouts)
 						   with_layouts ? DESCRIBE_FOR_LOG : DESCRIBE_FOR_LOG_FORECAST);
 }
 
+static char *
+census(Source *base)
+{
+	return remote_table_census(live_connection((LiveSource *) base));
+}
+
 static void
 try_login(void *arg)
 {
@@ -180,6 +186,7 @@ wait_for_log(Source *base, long timeout_ms)
 
 static const SourceMethods live_methods = {
 	.describe = describe,
+	.census = census,
 	.check = check,
 	.check_tables = check_tables,
 	.choose_start = choose_start,

@@ -25,6 +25,7 @@
 #include "source/chunks.h"
 #include "source/live_stream.h"
 #include "source/rereads.h"
+#include "state/events.h"
 
 #define HEARTBEAT_MS 1000
 #define POSTURE_CHECK_MS 5000
@@ -201,6 +202,9 @@ tend_table(LiveStream *stream, LiveTable *live)
 	{
 		begin_work_on(live);
 		live->is_streaming = true;
+		table->fresh_copy = InvalidOid;
+		table->streaming_lsn = NO_LSN;
+		table_save(table);
 		pending_resolve_aliases(live);
 		pending_set_fence(live);
 	}
@@ -220,7 +224,10 @@ tend_table(LiveStream *stream, LiveTable *live)
 	{
 		begin_work_on(live);
 		pending_sweep(live, stream->passed);
+		if (table->is_healing)
+			event_record(table->pipeline_id, &table->def, "heal", "the table is current again");
 		table->state = TABLE_CURRENT;
+		table->is_healing = false;
 		table_save(table);
 	}
 }
@@ -269,7 +276,7 @@ backlog_of(const LiveStream *stream)
 
 		backlog.of_queues |= live->is_streaming && has_queue(live);
 		backlog.of_owed_reads |= live->owed > 0;
-		backlog.of_loads |= live->table->state == TABLE_LOADING;
+		backlog.of_loads |= live->table->state == TABLE_LOADING || !live->is_streaming;
 	}
 	return backlog;
 }

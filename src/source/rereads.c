@@ -307,6 +307,9 @@ run_round(Round *round)
 	}
 	else if (((Finding *) linitial(failures))->code == FAULT_SOURCE_BUSY)
 		note_blocked(round, began);
+	else if (((Finding *) linitial(failures))->code == FAULT_OBJECT_MISSING ||
+			 ((Finding *) linitial(failures))->code == FAULT_SCHEMA_CHANGE)
+		round->live->changed_by = round->feed->ask_end(round->feed);
 	else
 		raise_finding(linitial(failures));
 }

@@ -32,6 +32,9 @@ typedef struct SourceMethods
 	/* Every user table, as a TableDef.  Without layouts if only the names are wanted. */
 	List *(*describe)(Source *source, bool with_layouts);
 
+	/* A cheap text that changes when a table is created or renamed.  NULL if none ever is. */
+	char *(*census)(Source *source);
+
 	/* Readiness of the source as a whole, then of some of its tables. */
 	void (*check)(Source *source, const Pipeline *pipeline, List **findings);
 	void (*check_tables)(Source *source, List *defs, List **findings);

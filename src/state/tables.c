@@ -4,10 +4,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/dependency.h"
+#include "catalog/pg_class.h"
 #include "storage/lmgr.h"
+#include "utils/lsyscache.h"
 
 #include "apply/types.h"
 #include "common/packed.h"
+#include "state/events.h"
 #include "state/side_table.h"
 #include "state/store.h"
 #include "state/tables.h"
@@ -16,6 +20,8 @@ TrackedTable *table_in_hand;
 
 static const char *const state_names[] = {"loading", "current", "partial", "quarantined",
 										  "refused", "dropped", "removed"};
+
+static const char *const renewal_names[] = {NULL, "layout", "after rebuild", "rows"};
 
 char *
 table_label(const TableDef *def)
@@ -141,12 +147,34 @@ state_named(const char *name)
 	return state;
 }
 
+static void
+read_renewal(TrackedTable *table, StoreRows *rows)
+{
+	const char *kind;
+	const char *code;
+
+	table->streaming_lsn = store_lsn(rows);
+	table->restart_lsn = store_lsn(rows);
+	kind = store_text(rows);
+	for (Renewal renewal = RENEW_LAYOUT; kind != NULL && renewal <= RENEW_ROWS; renewal++)
+	{
+		if (strcmp(kind, renewal_names[renewal]) == 0)
+			table->renewal = renewal;
+	}
+	code = store_text(rows);
+	table->renewal_code = code != NULL ? fault_by_name(code) : FAULT_NONE;
+	table->renewal_cause = store_text(rows);
+	table->is_healing = store_bool(rows);
+	table->fresh_copy = store_oid(rows);
+}
+
 List *
 tables_read(int32 pipeline_id)
 {
 	StoreRows *rows = store_run(
 		"SELECT id, source_schema, source_table, state, generation, target, target_is_ours, "
-		"object_id IS NOT NULL, object_id, start_lsn, layout_lsn, births_missing "
+		"object_id IS NOT NULL, object_id, start_lsn, layout_lsn, births_missing, "
+		"streaming_lsn, restart_lsn, renewal, renewal_code, renewal_cause, is_healing, fresh_copy "
 		"FROM sqlcapture.source_table WHERE pipeline_id = $1 ORDER BY id",
 		"i", pipeline_id);
 	List *tables = NIL;
@@ -168,6 +196,7 @@ tables_read(int32 pipeline_id)
 		table->start_lsn = store_lsn(rows);
 		table->layout_lsn = store_lsn(rows);
 		table->births_missing = store_int(rows);
+		read_renewal(table, rows);
 		if (table_is_followed(table))
 		{
 			read_columns(table);
@@ -191,10 +220,15 @@ table_save(const TrackedTable *table)
 {
 	store_run("UPDATE sqlcapture.source_table SET state = $2, generation = $3, target = $4, "
 			  "target_is_ours = $5, object_id = CASE WHEN $6 THEN $7 END, start_lsn = $8, "
-			  "layout_lsn = $9, births_missing = $10 WHERE id = $1",
-			  "itiobbinni", table->id, state_names[table->state], table->generation, table->target,
-			  table->target_is_ours, table->described, table->def.object_id, table->start_lsn,
-			  table->layout_lsn, table->births_missing);
+			  "layout_lsn = $9, births_missing = $10, streaming_lsn = $11, restart_lsn = $12, "
+			  "renewal = $13, renewal_code = $14, renewal_cause = $15, is_healing = $16, "
+			  "fresh_copy = $17, source_schema = $18, source_table = $19 WHERE id = $1",
+			  "itiobbinninntttbott", table->id, state_names[table->state], table->generation,
+			  table->target, table->target_is_ours, table->described, table->def.object_id,
+			  table->start_lsn, table->layout_lsn, table->births_missing, table->streaming_lsn,
+			  table->restart_lsn, renewal_names[table->renewal],
+			  fault_info(table->renewal_code)->name, table->renewal_cause, table->is_healing,
+			  table->fresh_copy, table->def.schema, table->def.name);
 }
 
 static void
@@ -297,6 +331,49 @@ table_set_aside(TrackedTable *table, TableState state, FaultCode code, const cha
 	store_run("UPDATE sqlcapture.source_table SET state = $2 WHERE id = $1", "it", table->id,
 			  state_names[state]);
 	problem_record(table->pipeline_id, table->id, code, detail, fix);
+	event_record(table->pipeline_id, &table->def, "problem",
+				 psprintf("%s for %s: %s", state_names[state], fault_info(code)->name, detail));
+}
+
+/* Only the stored row is read and written: a batch that changed the one in memory has aborted. */
+void
+table_stop_at_position(TrackedTable *table)
+{
+	store_run(
+		"UPDATE sqlcapture.source_table AS t SET restart_lsn = p.restart_lsn, "
+		"start_lsn = greatest(t.start_lsn, p.read_lsn) FROM sqlcapture.pipeline_position AS p "
+		"WHERE t.id = $1 AND p.pipeline_id = t.pipeline_id AND t.state <> 'loading'",
+		"i", table->id);
+}
+
+void
+table_ask_renewal(const TrackedTable *table, Renewal renewal, FaultCode code, const char *cause)
+{
+	store_run("UPDATE sqlcapture.source_table SET renewal = $2, renewal_code = $3, "
+			  "renewal_cause = $4 WHERE id = $1",
+			  "ittt", table->id, renewal_names[renewal], fault_info(code)->name, cause);
+}
+
+void
+table_note_dropped(TrackedTable *table)
+{
+	table_forget(table);
+	table->state = TABLE_DROPPED;
+	table_save(table);
+	event_record(table->pipeline_id, &table->def, "ddl", "the table was dropped; its target stays");
+}
+
+void
+table_drop_fresh_copy(TrackedTable *table)
+{
+	StoreRows *rows =
+		store_run("SELECT fresh_copy FROM sqlcapture.source_table WHERE id = $1", "i", table->id);
+	ObjectAddress copy = {RelationRelationId, store_next(rows) ? store_oid(rows) : InvalidOid, 0};
+
+	if (get_rel_name(copy.objectId) != NULL)
+		performDeletion(&copy, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	store_run("UPDATE sqlcapture.source_table SET fresh_copy = NULL WHERE id = $1", "i", table->id);
+	table->fresh_copy = InvalidOid;
 }
 
 void
@@ -306,6 +383,7 @@ table_forget(TrackedTable *table)
 	store_run("WITH chunks AS (DELETE FROM sqlcapture.load_chunk WHERE table_id = $1) "
 			  "DELETE FROM sqlcapture.table_load WHERE table_id = $1",
 			  "i", table->id);
+	table_drop_fresh_copy(table);
 	side_tables_clear(table->id);
 	delete_layout(table);
 	problem_clear(table->pipeline_id, table->id);
@@ -315,7 +393,9 @@ table_forget(TrackedTable *table)
 	table->state = TABLE_LOADING;
 	table->generation++;
 	table->described = false;
-	table->start_lsn = table->layout_lsn = NO_LSN;
+	table->start_lsn = table->layout_lsn = table->streaming_lsn = table->restart_lsn = NO_LSN;
+	table->renewal = RENEW_NOTHING;
+	table->is_healing = false;
 	table->births_missing = 0;
 	table_save(table);
 }

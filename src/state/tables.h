@@ -19,6 +19,15 @@ typedef enum TableState
 	TABLE_REMOVED  /* by the user; remembered so that it does not join again by its pattern */
 } TableState;
 
+/* What a live table waits to have renewed; see worker/renewal.c. */
+typedef enum Renewal
+{
+	RENEW_NOTHING,
+	RENEW_LAYOUT,
+	RENEW_AFTER_REBUILD, /* the layout, and partitions that hold the same rows */
+	RENEW_ROWS
+} Renewal;
+
 /* A value of births_missing: rows came that the log does not show, so the table stays partial. */
 #define NEVER_WHOLE (-1)
 
@@ -40,6 +49,15 @@ typedef struct TrackedTable
 
 	/* Of a partial table: how many of its object and partitions the log has yet to create. */
 	int births_missing;
+
+	Lsn streaming_lsn; /* until here, the log's rows may be older than def */
+	Lsn restart_lsn;   /* set while the stream has to go back for the table */
+
+	Renewal renewal;
+	FaultCode renewal_code; /* FAULT_NONE if the user asked for it */
+	const char *renewal_cause;
+	bool is_healing; /* loading, while the target keeps its old rows */
+	Oid fresh_copy;	 /* takes the load of a healing table */
 
 	struct Target *open_target; /* for the present batch */
 } TrackedTable;
@@ -86,6 +104,14 @@ extern void table_count_loaded(const TrackedTable *table, int64 rows);
 
 extern void table_set_aside(TrackedTable *table, TableState state, FaultCode code,
 							const char *detail, const char *fix);
+
+/* Notes that the table has every commit of the stored position, and no later one. */
+extern void table_stop_at_position(TrackedTable *table);
+
+extern void table_ask_renewal(const TrackedTable *table, Renewal renewal, FaultCode code,
+							  const char *cause);
+extern void table_note_dropped(TrackedTable *table);
+extern void table_drop_fresh_copy(TrackedTable *table);
 
 /* Deletes everything that is known of its rows and layout, and starts a new generation. */
 extern void table_forget(TrackedTable *table);

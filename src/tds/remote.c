@@ -128,6 +128,12 @@ remote_holds(TdsConnection *connection, const char *permission, const char *clas
 	return holds;
 }
 
+char *
+remote_table_census(TdsConnection *connection)
+{
+	return query_text(connection, statement_table_census);
+}
+
 Lsn
 remote_log_end(TdsConnection *connection)
 {

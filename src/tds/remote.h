@@ -63,6 +63,9 @@ extern void remote_database(TdsConnection *connection, RemoteDatabase *database)
 extern bool remote_holds(TdsConnection *connection, const char *permission, const char *class,
 						 const char *securable);
 
+/* Changes whenever a user table is created, renamed or altered. */
+extern char *remote_table_census(TdsConnection *connection);
+
 /* The last record of the log, which may not be on disk yet. */
 extern Lsn remote_log_end(TdsConnection *connection);
 

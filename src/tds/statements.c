@@ -73,6 +73,10 @@ const char statement_log_files[] =
 const char statement_log_end[] =
 	"SELECT log_end_lsn FROM sys.dm_db_log_stats(DB_ID())";
 
+const char statement_table_census[] =
+	"SELECT CONCAT(COUNT(*), ' ', SUM(CAST(object_id AS bigint)), ' ', "
+	"CONVERT(varchar(23), MAX(modify_date), 126)) FROM sys.tables WHERE is_ms_shipped = 0";
+
 const char statement_oldest_transaction[] =
 	"SELECT CAST(MIN(database_transaction_begin_lsn) AS varchar(25)) "
 	"FROM sys.dm_tran_database_transactions "

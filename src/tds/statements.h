@@ -54,6 +54,7 @@ extern const char statement_log_files[];
 /* One value each. */
 extern char *statement_holds(const char *permission, const char *class, const char *securable);
 extern const char statement_log_end[];
+extern const char statement_table_census[];
 extern const char statement_oldest_transaction[];
 extern const char statement_probe_layouts[];
 extern const char *statement_encrypted_log(int major_version);

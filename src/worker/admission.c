@@ -1,6 +1,6 @@
 /*
  * admission.c
- *		Takes tables that are new or being reloaded into a pipeline's stream.
+ *		Takes tables that are new, reloaded, renewed or tried again into a pipeline's stream.
  *
  * Such a table may need log from before the position.  The stream then goes back, and each other
  * table's start_lsn keeps it from seeing a commit twice.
@@ -11,11 +11,13 @@
 #include "apply/target_ddl.h"
 #include "common/report.h"
 #include "worker/admission.h"
+#include "worker/renewal.h"
 
 static bool
 awaits_admission(const TrackedTable *table)
 {
-	return table->state == TABLE_LOADING && !table->described;
+	return table->described ? table_is_followed(table) && table->renewal != RENEW_NOTHING
+							: table->state == TABLE_LOADING;
 }
 
 static void
@@ -52,7 +54,8 @@ go_back_to(Stream *stream, Lsn start, Lsn restart)
 	{
 		TrackedTable *table = lfirst(cell);
 
-		if (table_is_followed(table) && lsn_after(position->read, table->start_lsn))
+		if (table_is_followed(table) && !lsn_is_set(table->restart_lsn) &&
+			lsn_after(position->read, table->start_lsn))
 		{
 			table->start_lsn = position->read;
 			table_save(table);
@@ -150,18 +153,70 @@ first_error(List *findings, const TableDef *def)
 	return NULL;
 }
 
+static const TableDef *
+def_for(const Description *description, const TrackedTable *table)
+{
+	return table->described ? renewal_find(description, table)
+							: find_table_def(description->by_name, &table->def);
+}
+
+static Description
+describe(StartChoice *choice, List *waiting)
+{
+	Source *source = choice->source;
+	Description description = {.before = choice->start,
+							   .defs = source->methods->describe(source, true)};
+	List *found = NIL;
+	bool any_is_renewed = false;
+	Lsn ignored;
+	ListCell *cell;
+
+	description.by_name = index_table_defs(description.defs);
+	foreach(cell, waiting)
+	{
+		const TableDef *def = def_for(&description, lfirst(cell));
+
+		any_is_renewed |= ((TrackedTable *) lfirst(cell))->described;
+		if (def != NULL)
+			found = lappend(found, (TableDef *) def);
+	}
+	source->methods->check_tables(source, found, &description.findings);
+	if (any_is_renewed)
+		description.after = source->methods->choose_start(source, choice->stream, &ignored);
+	return description;
+}
+
+/* A table that is tried again takes up the log where it was quarantined. */
+static void
+go_back_for_retries(Stream *stream)
+{
+	ListCell *cell;
+
+	foreach(cell, stream->tables)
+	{
+		TrackedTable *table = lfirst(cell);
+
+		if (!table_is_followed(table) || awaits_admission(table) || !lsn_is_set(table->restart_lsn))
+			continue;
+		go_back_to(stream, table->start_lsn, table->restart_lsn);
+		table->restart_lsn = NO_LSN;
+		table_save(table);
+		batch_commit(&stream->position, false);
+		batch_begin();
+	}
+}
+
 void
 admit_tables(Source *source, Stream *stream)
 {
-	List *findings = NIL;
-	List *found = NIL;
 	StartChoice choice = {.source = source, .stream = stream};
 	List *waiting = NIL;
 	TargetPlanner *planner;
-	ByteMap *defs;
+	Description description;
 	ListCell *cell;
 
 	check_identity(source, stream);
+	go_back_for_retries(stream);
 	foreach(cell, stream->tables)
 	{
 		if (awaits_admission(lfirst(cell)))
@@ -170,15 +225,7 @@ admit_tables(Source *source, Stream *stream)
 	if (waiting == NIL || !find_start(&choice, waiting))
 		return;
 
-	defs = index_table_defs(source->methods->describe(source, true));
-	foreach(cell, waiting)
-	{
-		TableDef *def = find_table_def(defs, &((TrackedTable *) lfirst(cell))->def);
-
-		if (def != NULL)
-			found = lappend(found, def);
-	}
-	source->methods->check_tables(source, found, &findings);
+	description = describe(&choice, waiting);
 	planner = target_planner(stream->pipeline, stream->tables);
 	go_back_to(stream, choice.start, choice.restart);
 
@@ -186,11 +233,17 @@ admit_tables(Source *source, Stream *stream)
 	foreach(cell, waiting)
 	{
 		TrackedTable *table = lfirst(cell);
-		const TableDef *def = find_table_def(defs, &table->def);
+		const TableDef *def = def_for(&description, table);
+		const Finding *obstacle = def != NULL ? first_error(description.findings, def) : NULL;
 
 		batch_begin();
 		table_in_hand = table;
-		admit_table(source, stream, planner, table, def, first_error(findings, def), choice.start);
+		renewal_is_under_way = true;
+		if (table->described)
+			renew_table(source, stream, table, &description, obstacle);
+		else
+			admit_table(source, stream, planner, table, def, obstacle, choice.start);
 		batch_commit(&stream->position, false);
+		renewal_is_under_way = false;
 	}
 }

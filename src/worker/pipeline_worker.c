@@ -20,11 +20,13 @@
 #include "common/process.h"
 #include "state/shared.h"
 #include "worker/admission.h"
+#include "worker/discovery.h"
 #include "worker/loaders.h"
 #include "worker/session.h"
 
 #define LONGEST_WAIT_MS 1000
 #define IDLE_BATCH_MS 2000
+#define DISCOVERY_MS 5000
 #define RESTART_AFTER_KILL_MS 100
 
 extern PGDLLEXPORT void sqlcapture_pipeline_main(Datum slot_number);
@@ -117,6 +119,7 @@ static void
 follow(Source *source, Stream *stream)
 {
 	TimestampTz last_idle_batch = GetCurrentTimestamp();
+	TimestampTz last_discovery = 0;
 	uint64 marked = 0;
 	uint64 answered = 0;
 
@@ -127,7 +130,16 @@ follow(Source *source, Stream *stream)
 
 		process_check_signals();
 		if (marked == answered && (marked = sync_asked()) != answered)
+		{
 			source->methods->mark(source);
+			last_discovery = 0;
+		}
+		if (TimestampDifferenceExceeds(last_discovery, began, DISCOVERY_MS))
+		{
+			if (discover_tables(source, stream))
+				return;
+			last_discovery = began;
+		}
 
 		step = source->methods->step(source);
 		if (step == STEP_CURRENT && marked != answered)

@@ -22,6 +22,7 @@
 #include "state/store.h"
 #include "state/tables.h"
 #include "worker/loaders.h"
+#include "worker/renewal.h"
 #include "worker/session.h"
 
 /* Whatever the database or a role sets, a value must convert the same way and a batch not time out.
@@ -36,10 +37,13 @@ static const char *const fixed_settings[][2] = {
 	{"DateStyle", "ISO, YMD"},
 };
 
+static bool source_can_be_asked;
+
 Source *
 session_open(Stream *stream)
 {
 	Pipeline *pipeline = NULL;
+	Source *source;
 	bool installed;
 
 	BackgroundWorkerInitializeConnectionByOid(my_slot->database, InvalidOid, 0);
@@ -67,7 +71,9 @@ session_open(Stream *stream)
 	stream->pipeline = pipeline;
 	stream->tables = tables_read(pipeline->id);
 	(void) position_read(pipeline->id, &stream->position);
-	return source_open(server_options(pipeline->server, pipeline->owner), pipeline->mode);
+	source = source_open(server_options(pipeline->server, pipeline->owner), pipeline->mode);
+	source_can_be_asked = source->options->host != NULL;
+	return source;
 }
 
 static FaultCode
@@ -97,6 +103,28 @@ explain(const ErrorData *error)
 	return place != NULL ? psprintf("%s (%s)", text, place) : text;
 }
 
+/* A renewal that fails is not tried again by itself. */
+static bool
+calls_for_renewal(FaultCode code)
+{
+	return source_can_be_asked && table_in_hand != NULL && renewal_can_mend(code) &&
+		   !renewal_is_under_way;
+}
+
+static void
+stop_table(TrackedTable *table, FaultCode code, const char *detail, const char *fix)
+{
+	bool may_be_layout = code == FAULT_SCHEMA_CHANGE && table->def.partition_count == 0;
+
+	table_stop_at_position(table);
+	if (!calls_for_renewal(code))
+		table_set_aside(table, TABLE_QUARANTINED, code, detail, fix);
+	else if (table->renewal != RENEW_NOTHING)
+		table_ask_renewal(table, table->renewal, code, detail);
+	else
+		table_ask_renewal(table, may_be_layout ? RENEW_LAYOUT : RENEW_ROWS, code, detail);
+}
+
 static void
 record_lasting_failure(FaultCode code, const char *detail, const char *fix)
 {
@@ -107,10 +135,9 @@ record_lasting_failure(FaultCode code, const char *detail, const char *fix)
 	(void) pipeline_lock(pipeline.id, RowExclusiveLock, true);
 	if (batches_are_outdated())
 		; /* the user has acted since, perhaps on this very problem */
-	else if (code == FAULT_LOAD_RESTARTED)
-		table_forget(table_in_hand);
-	else if (table_in_hand != NULL && fault_info(code)->reach == REACH_TABLE)
-		table_set_aside(table_in_hand, TABLE_QUARANTINED, code, detail, fix);
+	else if (table_in_hand != NULL &&
+			 (fault_info(code)->reach == REACH_TABLE || calls_for_renewal(code)))
+		stop_table(table_in_hand, code, detail, fix);
 	else
 	{
 		problem_record(pipeline.id, WHOLE_SOURCE, code, detail, fix);
@@ -132,17 +159,18 @@ handle_failure(void)
 	const char *fix;
 
 	HOLD_INTERRUPTS();
-	EmitErrorReport();
 	MemoryContextSwitchTo(TopMemoryContext);
 	error = CopyErrorData();
+	code = classify(error);
+	if (!calls_for_renewal(code))
+		EmitErrorReport();
 	FlushErrorState();
 	AbortOutOfAnyTransaction();
 	RESUME_INTERRUPTS();
 	MemoryContextSwitchTo(TopMemoryContext);
 
-	code = classify(error);
 	fix = fault_of_error(error) != FAULT_NONE ? error->hint : NULL;
-	if (fault_info(code)->reach != REACH_PASSING || code == FAULT_LOAD_RESTARTED)
+	if (fault_info(code)->reach != REACH_PASSING || calls_for_renewal(code))
 	{
 		loaders_stop();
 		record_lasting_failure(code, explain(error), fix);

@@ -63,6 +63,9 @@ class Pipeline:
     def remove_tables(self, *patterns):
         return self._control("remove_tables", list(patterns))
 
+    def retry(self, *source_table):
+        return self._control("retry", *source_table)
+
     def drop(self):
         return self._control("drop_pipeline")
 

@@ -1,0 +1,290 @@
+/*
+ * table_change.c
+ *		How a table's definition has changed, and the same change made to its target.
+ *
+ * Columns are matched by id, which survives a rename and a change of type.  No column of the target
+ * is dropped, and one whose type the user chose keeps it.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "apply/table_change.h"
+#include "apply/target.h"
+#include "apply/target_check.h"
+#include "apply/target_ddl.h"
+#include "common/report.h"
+#include "format/row.h"
+#include "format/value.h"
+#include "state/events.h"
+
+/* The index in "in" of a column of the other definition, or -1. */
+static int
+counterpart(const TableDef *in, const TableDef *other, int column)
+{
+	for (int i = 0; i < in->column_count; i++)
+	{
+		if (in->object_id == other->object_id
+				? in->columns[i].id == other->columns[column].id
+				: strcmp(in->columns[i].name, other->columns[column].name) == 0)
+			return i;
+	}
+	return -1;
+}
+
+/* SQL Server refuses to narrow a string or a decimal that would lose anything but its scale. */
+static bool
+keeps_values(const ColumnType *before, const ColumnType *after)
+{
+	return before->id == after->id && before->scale == after->scale &&
+		   before->code_page == after->code_page && stored_length(before) == stored_length(after);
+}
+
+static void
+compare_column(const SourceColumn *before, const SourceColumn *after, TableChange *change)
+{
+	char *type_before = source_type_name(&before->type);
+	char *type_after = source_type_name(&after->type);
+
+	if (strcmp(before->name, after->name) != 0)
+		change->steps = lappend(change->steps, psprintf("column \"%s\" was renamed to \"%s\"",
+														before->name, after->name));
+	if (strcmp(type_before, type_after) != 0 || before->type.code_page != after->type.code_page)
+		change->steps = lappend(change->steps, psprintf("column \"%s\" was changed from %s to %s",
+														after->name, type_before, type_after));
+	if (before->nullable != after->nullable)
+		change->steps = lappend(change->steps, psprintf("column \"%s\" is now %s", after->name,
+														after->nullable ? "nullable" : "NOT NULL"));
+	change->changes_values |= !keeps_values(&before->type, &after->type);
+	change->changes_key |= before->key_ordinal != after->key_ordinal;
+}
+
+static void
+compare_columns(const TableDef *before, const TableDef *after, TableChange *change)
+{
+	for (int i = 0; i < after->column_count; i++)
+	{
+		const SourceColumn *column = &after->columns[i];
+		int old = counterpart(before, after, i);
+
+		if (old >= 0)
+		{
+			compare_column(&before->columns[old], column, change);
+			continue;
+		}
+		change->adds_columns = true;
+		change->steps =
+			lappend(change->steps, psprintf("column \"%s\" of type %s was added", column->name,
+											source_type_name(&column->type)));
+		change->changes_key |= column->key_ordinal > 0;
+	}
+	for (int i = 0; i < before->column_count; i++)
+	{
+		if (counterpart(after, before, i) >= 0)
+			continue;
+		change->drops_columns = true;
+		change->steps =
+			lappend(change->steps, psprintf("column \"%s\" was dropped", before->columns[i].name));
+		change->changes_key |= before->columns[i].key_ordinal > 0;
+	}
+}
+
+static bool
+same_clustering(const PartitionDef *before, const PartitionDef *after)
+{
+	KeyLayout old;
+	KeyLayout new;
+
+	if (!key_layout_of(before, &old) || !key_layout_of(after, &new) || old.count != new.count)
+		return false;
+	for (int i = 0; i < old.count; i++)
+	{
+		if (old.columns[i]->column_id != new.columns[i]->column_id)
+			return false;
+	}
+	return true;
+}
+
+TableChange
+table_change_between(const TableDef *before, const TableDef *after)
+{
+	TableChange change = {.is_another_table = before->object_id != after->object_id};
+
+	if (change.is_another_table)
+		change.steps = lappend(change.steps, "the table was dropped and created again");
+	if (strcmp(before->schema, after->schema) != 0 || strcmp(before->name, after->name) != 0)
+		change.steps =
+			lappend(change.steps, psprintf("the table was renamed from %s", table_label(before)));
+	compare_columns(before, after, &change);
+	if (change.changes_key)
+		change.steps = lappend(change.steps, "the row key was changed");
+
+	change.changes_partitions = before->partition_count != after->partition_count;
+	for (int i = 0; i < Min(before->partition_count, after->partition_count); i++)
+		change.changes_partitions |= before->partitions[i].id != after->partitions[i].id;
+	change.changes_clustering = before->partition_count > 0 && after->partition_count > 0 &&
+								!same_clustering(before->partitions, after->partitions);
+	if (change.changes_clustering)
+		change.steps = lappend(change.steps, "a clustered index was added, dropped or replaced");
+	return change;
+}
+
+static void
+rename_column(const TrackedTable *table, const char *from, const char *to)
+{
+	target_alter(table, psprintf("RENAME %s TO %s", quote_identifier(from), quote_identifier(to)));
+}
+
+static char *
+unused_column_name(const TrackedTable *table, const char *wish)
+{
+	List *taken = NIL;
+	char *name;
+
+	while (get_attnum(table->target, name = target_name(wish, NAMES_KEEP, true, taken)) != 0)
+		taken = lappend(taken, name);
+	return name;
+}
+
+/* A column that lost its source, or that the user added, gives way but keeps its values. */
+static void
+free_column_name(const TrackedTable *table, const char *name)
+{
+	if (get_attnum(table->target, name) > 0)
+		rename_column(table, name, unused_column_name(table, psprintf("%s_old", name)));
+}
+
+static char *
+default_clause(const TableDef *def, const SourceColumn *column)
+{
+	const StoredColumn *stored =
+		def->partition_count > 0 ? find_stored_column(def->partitions, column->id) : NULL;
+	MappedType mapped = target_type_for(column);
+	Converter *converter;
+	Oid output;
+	bool ignored;
+	Fault fault;
+
+	if (stored == NULL || stored->absent.form != VALUE_STORED)
+		return NULL;
+	converter = converter_create(&column->type, mapped.type, mapped.typmod, &fault);
+	if (converter == NULL)
+		raise_fault(&fault);
+	getTypeOutputInfo(mapped.type, &output, &ignored);
+	return psprintf(" DEFAULT %s",
+					quote_literal_cstr(OidOutputFunctionCall(
+						output, convert_value(converter, &stored->absent, &ignored))));
+}
+
+/* Rows that are older than the column get the catalog's default, with no rewrite here either. */
+static void
+add_column(const TrackedTable *table, const TableDef *def, int column, const char *name)
+{
+	const char *quoted = quote_identifier(name);
+	char *clause = default_clause(def, &def->columns[column]);
+
+	free_column_name(table, name);
+	target_alter(table, psprintf("ADD %s %s%s", quoted, target_type_name(&def->columns[column]),
+								 clause != NULL ? clause : ""));
+	if (clause != NULL)
+		target_alter(table, psprintf("ALTER %s DROP DEFAULT", quoted));
+}
+
+/* Columns may have swapped names, so those that move first step aside. */
+static char **
+name_columns(NameStyle style, const TrackedTable *table, const TableDef *after)
+{
+	char **names = palloc0(sizeof(char *) * after->column_count);
+	char **aside = palloc0(sizeof(char *) * after->column_count);
+	List *taken = NIL;
+
+	for (int i = 0; i < after->column_count; i++)
+	{
+		int old = counterpart(&table->def, after, i);
+
+		if (old >= 0 && strcmp(table->def.columns[old].name, after->columns[i].name) == 0)
+			taken = lappend(taken, names[i] = table->target_columns[old]);
+		else if (old >= 0)
+			rename_column(table, table->target_columns[old],
+						  aside[i] = unused_column_name(table, "moving"));
+	}
+	for (int i = 0; i < after->column_count; i++)
+	{
+		if (names[i] != NULL)
+			continue;
+		taken = lappend(taken, names[i] = target_name(after->columns[i].name, style, true, taken));
+		if (aside[i] == NULL)
+		{
+			add_column(table, after, i, names[i]);
+			continue;
+		}
+		free_column_name(table, names[i]);
+		rename_column(table, aside[i], names[i]);
+	}
+	return names;
+}
+
+static void
+retype_column(const TrackedTable *table, const char *name, const SourceColumn *before,
+			  const SourceColumn *after)
+{
+	MappedType old = target_type_for(before);
+	MappedType new = target_type_for(after);
+	MappedType present;
+	Oid collation;
+
+	get_atttypetypmodcoll(table->target, get_attnum(table->target, name), &present.type,
+						  &present.typmod, &collation);
+	if (present.type == old.type && present.typmod == old.typmod &&
+		(new.type != old.type || new.typmod != old.typmod))
+		target_retype(table, name, target_type_name(after));
+}
+
+/* A target that the user has named stays as it is, and so does one whose new name is taken. */
+static void
+rename_target(NameStyle style, const TrackedTable *table, const TableDef *before)
+{
+	char *old_name = target_name(before->name, style, false, NIL);
+	char *new_name = target_name(table->def.name, style, false, NIL);
+
+	if (strcmp(get_rel_name(table->target), old_name) == 0 &&
+		!OidIsValid(get_relname_relid(new_name, get_rel_namespace(table->target))))
+		target_alter(table, psprintf("RENAME TO %s", quote_identifier(new_name)));
+}
+
+static void
+allow_nulls(const TrackedTable *table, const char *name)
+{
+	target_alter(table, psprintf("ALTER %s DROP NOT NULL", quote_identifier(name)));
+}
+
+void
+table_change_follow(const Pipeline *pipeline, TrackedTable *table, const TableDef *after)
+{
+	const TableDef before = table->def;
+	TableChange change = table_change_between(&before, after);
+	NameStyle style = NAMES_SNAKE_CASE;
+	ListCell *cell;
+
+	(void) name_style_from_word(pipeline->names, &style);
+	target_close(table);
+	if (change.changes_key)
+		target_drop_key(table);
+	for (int i = 0; i < before.column_count; i++)
+	{
+		int now = counterpart(after, &before, i);
+
+		if (!before.columns[i].nullable && (now < 0 || after->columns[now].nullable))
+			allow_nulls(table, table->target_columns[i]);
+		if (now >= 0)
+			retype_column(table, table->target_columns[i], &before.columns[i],
+						  &after->columns[now]);
+	}
+	table->target_columns = name_columns(style, table, after);
+	table->def = *after;
+	rename_target(style, table, &before);
+	foreach(cell, change.steps)
+		event_record(table->pipeline_id, after, "ddl", lfirst(cell));
+}

@@ -1,0 +1,153 @@
+/*
+ * renewal.c
+ *		A table of a live source that was altered, or that changed in a way that cannot be followed.
+ *
+ * The stream has stopped just before the transaction that did it, and the server is asked what the
+ * table is now.  That may be later than the stream, so until the stream gets there the table's
+ * changes only queue their rows, which needs no more of a layout than the clustering key.
+ *
+ * Where rows have changed or moved without a record each, the table heals: it is loaded again
+ * beside its old rows.
+ */
+#include "postgres.h"
+
+#include "apply/fresh_copy.h"
+#include "apply/table_change.h"
+#include "apply/target_ddl.h"
+#include "state/events.h"
+#include "tds/statements.h"
+#include "worker/renewal.h"
+
+bool renewal_is_under_way;
+
+bool
+renewal_can_mend(FaultCode code)
+{
+	return code == FAULT_SCHEMA_CHANGE || code == FAULT_PHYSICAL_REMAP ||
+		   code == FAULT_BULK_PAGE_IMAGE || code == FAULT_TRUNCATE ||
+		   code == FAULT_LOB_CHANGE_UNATTRIBUTED || code == FAULT_LOAD_RESTARTED;
+}
+
+TableDef *
+renewal_find(const Description *description, const TrackedTable *table)
+{
+	ListCell *cell;
+
+	foreach(cell, description->defs)
+	{
+		if (((TableDef *) lfirst(cell))->object_id == table->def.object_id)
+			return lfirst(cell);
+	}
+	return find_table_def(description->by_name, &table->def);
+}
+
+/* A rebuild keeps what names the rows of a clustered table, but not the roots of text values. */
+static bool
+survives_rebuild(const TableDef *def)
+{
+	for (int i = 0; i < def->column_count; i++)
+	{
+		if (has_text_root(def->columns[i].type.id))
+			return false;
+	}
+	return def->partitions[0].clustered;
+}
+
+static bool
+needs_copy(const TrackedTable *table, const TableChange *change)
+{
+	const TableDef *def = &table->def;
+	bool changes_columns = change->adds_columns || change->drops_columns;
+
+	if (table->renewal == RENEW_ROWS || table->state == TABLE_LOADING || change->is_another_table ||
+		change->changes_values || change->changes_key || change->changes_clustering)
+		return true;
+
+	/* A keyless row is known by a digest of all its columns. */
+	if (changes_columns && table_key_count(def) == 0)
+		return true;
+
+	/* Only a layout tells what a new column holds in old rows, and a rebuild clears that away. */
+	if (def->partition_count == 0)
+		return change->adds_columns || change->steps == NIL;
+	return change->changes_partitions && (table->renewal != RENEW_AFTER_REBUILD ||
+										  change->adds_columns || !survives_rebuild(def));
+}
+
+static void
+load_again(Source *source, Stream *stream, TrackedTable *table, Lsn start)
+{
+	bool has_readers = table->state == TABLE_CURRENT || table->is_healing;
+	const char *cause = table->renewal_cause;
+
+	table_forget(table);
+	table->described = true;
+	table->start_lsn = start;
+	table->is_healing = has_readers;
+	if (!has_readers)
+		target_empty(table);
+	else if (table_key_count(&table->def) > 0)
+		fresh_copy_create(table);
+	source->methods->admit(source, stream, table);
+	event_record(table->pipeline_id, &table->def, "heal", psprintf("loading again: %s", cause));
+}
+
+static void
+give_up(TrackedTable *table, FaultCode code, const char *detail, const char *fix)
+{
+	table->renewal = RENEW_NOTHING;
+	table_save(table);
+	table_set_aside(table, TABLE_QUARANTINED, code, detail, fix);
+}
+
+static void
+note_dropped(const Pipeline *pipeline, TrackedTable *table)
+{
+	if (!pipeline->follows_ddl)
+	{
+		give_up(table, FAULT_SCHEMA_CHANGE, "the table was dropped", NULL);
+		return;
+	}
+	table_note_dropped(table);
+}
+
+void
+renew_table(Source *source, Stream *stream, TrackedTable *table, const Description *description,
+			const Finding *obstacle)
+{
+	const Pipeline *pipeline = stream->pipeline;
+	const TableDef *def = renewal_find(description, table);
+	const char *defect = def != NULL ? source_table_defect(def) : NULL;
+	TableChange change;
+	bool copies;
+
+	if (def == NULL)
+	{
+		note_dropped(pipeline, table);
+		return;
+	}
+	change = table_change_between(&table->def, def);
+	copies = needs_copy(table, &change);
+	if (obstacle != NULL)
+		give_up(table, obstacle->code, obstacle->detail, obstacle->fix);
+	else if (defect != NULL)
+		give_up(table, FAULT_TABLE_UNSUPPORTED, defect, def->refusal_fix);
+	else if (change.steps != NIL && !pipeline->follows_ddl && table->renewal_code != FAULT_NONE &&
+			 (table->state != TABLE_LOADING || table->is_healing))
+		give_up(table, FAULT_SCHEMA_CHANGE, linitial(change.steps), NULL);
+	else if (copies && !pipeline->heals && table->state != TABLE_LOADING &&
+			 table->renewal_code != FAULT_LOAD_RESTARTED && table->renewal_code != FAULT_NONE)
+		give_up(table, table->renewal_code, table->renewal_cause, NULL);
+	else
+	{
+		table_change_follow(pipeline, table, def);
+		if (copies)
+			load_again(source, stream, table, description->before);
+		else
+			table->streaming_lsn = description->after;
+		table->layout_lsn = description->before;
+		table->renewal = RENEW_NOTHING;
+		table->restart_lsn = NO_LSN;
+		table_save_layout(table);
+	}
+}

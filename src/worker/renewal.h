@@ -1,0 +1,32 @@
+/*
+ * renewal.h
+ *		A table of a live source that was altered, or that changed in a way that cannot be followed.
+ */
+#ifndef SQLCAPTURE_RENEWAL_H
+#define SQLCAPTURE_RENEWAL_H
+
+#include "source/source.h"
+
+/* Whether asking the server about the table again can mend this problem. */
+extern bool renewal_can_mend(FaultCode code);
+
+extern bool renewal_is_under_way;
+
+/* The source's tables, as described between two points of its changes. */
+typedef struct Description
+{
+	Lsn before;
+	Lsn after;
+	List *defs;
+	struct byte_map_hash *by_name;
+	List *findings;
+} Description;
+
+/* The definition of what a tracked table is now: by its object id, or else by its name. */
+extern TableDef *renewal_find(const Description *description, const TrackedTable *table);
+
+/* Obstacle is the first error that readiness found with that definition, or NULL. */
+extern void renew_table(Source *source, Stream *stream, TrackedTable *table,
+						const Description *description, const Finding *obstacle);
+
+#endif
