@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from demo import sources
+from demo import live, sources
 from demo.tour import DemoFailed, Tour
 from support.cluster import Cluster
 
@@ -18,11 +18,22 @@ def parse_arguments():
     return parser.parse_args()
 
 
-def choose_source(arguments):
-    """A context manager that runs what the source needs, and gives the server's options."""
-    if not arguments.data_file:
-        raise DemoFailed("name a data file: make demo MDF=data.mdf [LDF=log.ldf]")
-    return sources.files(arguments.data_file, arguments.log_file)
+def show_files(arguments):
+    with sources.files(arguments.data_file, arguments.log_file) as options, Cluster() as cluster:
+        tour = Tour(cluster.create_database("demo"))
+        is_current = tour.capture(options)
+        tour.show_results()
+        stay_up(tour)
+    if not is_current:
+        raise DemoFailed("the pipeline did not become current")
+
+
+def show_stand_in():
+    with live.busy_shop() as (shop, broker), Cluster() as cluster:
+        tour = Tour(cluster.create_database("demo"))
+        live.follow(tour, shop, broker)
+        shop.open()
+        stay_up(tour)
 
 
 def stay_up(tour):
@@ -38,17 +49,19 @@ def stay_up(tour):
 def main():
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
+    arguments = parse_arguments()
     try:
-        with choose_source(parse_arguments()) as options, Cluster() as cluster:
-            tour = Tour(cluster.create_database("demo"))
-            is_current = tour.capture(options)
-            tour.show_results()
-            stay_up(tour)
+        if arguments.data_file:
+            show_files(arguments)
+        elif arguments.log_file:
+            raise DemoFailed("a log needs its data file: make demo MDF=data.mdf LDF=log.ldf")
+        else:
+            show_stand_in()
     except DemoFailed as failure:
         return f"demo: {failure}"
     except KeyboardInterrupt:
         return "demo: interrupted"
-    return 0 if is_current else "demo: the pipeline did not become current"
+    return 0
 
 
 if __name__ == "__main__":

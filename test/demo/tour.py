@@ -31,9 +31,15 @@ class Tour:
         create_server(self.database, "source", **options)
         self.show("SELECT * FROM pg_options_to_table("
                   "(SELECT srvoptions FROM pg_foreign_server WHERE srvname = 'source'))")
+        self.start()
+        return self.wait_until_current()
+
+    def start(self):
         if not (self.show("SELECT sqlcapture.create_pipeline('demo', server => 'source')")
                 and self.show("SELECT sqlcapture.start('demo')")):
             raise DemoFailed("the pipeline could not start")
+
+    def wait_until_current(self):
         return self.show("CALL sqlcapture.wait_until_current('demo', timeout => '1 hour',"
                          " allow_stale => true)")
 

@@ -11,8 +11,6 @@ import pytest
 
 from support.installation import CHECKOUT
 
-pytestmark = pytest.mark.corpus
-
 
 @pytest.fixture
 def demo(scratch):
@@ -27,6 +25,23 @@ def demo(scratch):
     assert list(scratch.iterdir()) == []
 
 
+def test_demo_with_no_arguments_follows_the_stand_in(demo):
+    process = demo()
+    output, _ = process.communicate()
+    assert process.returncode == 0, output
+    assert output.startswith("THE SOURCE IS A STAND-IN, NOT SQL SERVER.")
+    assert "ERROR" not in output and "Traceback" not in output and "Secret-1" not in output
+    steps = ["sqlcapture.readiness", "has no primary key", "sqlcapture.load_progress", "streaming",
+             "The writer has stopped", "value by value"]
+    assert sorted(steps, key=output.index) == steps
+    changes = [int(count) for count in re.findall(r"streaming \|.*\| +(\d+) \| +\d+$", output,
+                                                  re.MULTILINE)]
+    assert changes[0] < changes[-1]
+    assert re.findall(r"(\w+) +[1-9]\d* rows, equal", output) == [
+        "Customers", "OrderLines", "Orders", "Products", "Visits"]
+
+
+@pytest.mark.corpus
 def test_demo_shows_rows_and_cleans_up(demo, movies):
     process = demo("--data-file", movies.folder / "data.mdf.xz",
                    "--log-file", movies.folder / "log.ldf.xz")
@@ -37,6 +52,7 @@ def test_demo_shows_rows_and_cleans_up(demo, movies):
         assert expected in output
 
 
+@pytest.mark.corpus
 def test_demo_stays_up_on_a_terminal(demo, movies):
     ours, theirs = pty.openpty()
     process = demo("--data-file", movies.data_file, terminal=theirs)
@@ -55,6 +71,7 @@ def test_demo_stays_up_on_a_terminal(demo, movies):
         os.close(ours)
 
 
+@pytest.mark.corpus
 @pytest.mark.parametrize("given, message", [("absent.mdf", "cannot read"),
                                             ("log.ldf.xz", "wrong-file-kind")])
 def test_demo_explains_a_bad_file(demo, movies, given, message):
