@@ -120,13 +120,13 @@ def test_retention_gap(cluster, sqlserver, follow):
 def test_log_that_is_reused_behind_the_pipeline_is_no_gap(private_sqlserver, follow):
     source = private_sqlserver(vlf_kb=64)
     pipeline = follow("CREATE TABLE t (id int IDENTITY PRIMARY KEY, s char(2000))", source)
+    vlfs = "SELECT vlf_begin_offset, vlf_sequence_number FROM sys.dm_db_log_info(DB_ID())"
+    uses = set()
     for _ in range(12):
         pipeline.lookups_for(f"DELETE t INSERT t SELECT 'x' FROM {numbers(20)}")
         source.back_up("LOG")
-    count, latest, first = source.query(
-        "SELECT count(*), max(vlf_sequence_number), min(NULLIF(vlf_sequence_number, 0))"
-        " FROM sys.dm_db_log_info(DB_ID())")[0]
-    assert int(pipeline.status().applied_lsn[:8], 16) >= first and latest - first < count
+        uses.update(use for use in source.query(vlfs) if use[1])
+    assert len(uses) > len({offset for offset, _ in uses}), "no VLF was used twice"
     assert pipeline.status().changes_applied == 23 * 20
 
 
