@@ -6,13 +6,21 @@ JOBS ?= $(shell nproc)
 # A make that was given -j shares its job slots; otherwise use every core.
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory
 
-.PHONY: test demo packages stage unstage check-unit check-regress check-e2e
+.PHONY: test test-live demo packages stage unstage check-unit check-regress check-e2e
 
 # Each step is a make of its own, because PGXS may not be there until the packages are.
 test: packages
 	$(MAKE) $(PARALLEL) check-unit
 	$(MAKE) check-regress
 	$(MAKE) check-e2e
+
+# The address holds a password, so it travels in the environment and is never echoed.
+export SQLSERVER
+test-live: PYTEST_ARGS = -n 2 test/e2e test/probes
+test-live: packages
+	@[ -n "$$SQLSERVER" ] || { echo "Usage: make test-live SQLSERVER=mssql://sa:password@host:1433" >&2; exit 2; }
+	$(MAKE) stage
+	$(PYTHON3) -m pytest -m live $(PYTEST_ARGS)
 
 # The paths travel in the environment, so that no character in them needs quoting.
 export MDF LDF
@@ -61,7 +69,7 @@ SQL_TESTS ?= $(sort $(basename $(notdir $(filter-out $(DATA),$(wildcard sql/*.sq
 check-regress: stage
 	$(if $(SQL_TESTS),$(RUN_PYTHON) -m support.regress $(SQL_TESTS))
 
-PYTEST_ARGS ?= -n 3 $(wildcard test/e2e test/standin/tests)
+PYTEST_ARGS ?= -n 3 $(wildcard test/e2e test/probes test/standin/tests)
 check-e2e: stage
 	$(PYTHON3) -m pytest $(PYTEST_ARGS)
 

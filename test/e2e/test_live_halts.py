@@ -3,6 +3,7 @@
 import pytest
 
 from support.live import SourceDatabase
+from support.live_pipeline import mounted_log
 from support.pipeline import problem_raised_by
 from support.tsql import numbers, repeated
 
@@ -164,6 +165,7 @@ def test_encryption_enabled(private_sqlserver, follow):
 
 @pytest.mark.parametrize("rows", [1, 3000], ids=["shorter log", "longer log"])
 def test_source_diverged(database, sqlserver, follow, rows):
+    """The server's name comes to mean another database, with the same tables."""
     pipeline = follow(CLUSTERED + OTHER)
     pipeline.lookups_for(f"INSERT t (id) SELECT 10 + n FROM {numbers(100)}")
     pipeline.pause()
@@ -172,6 +174,8 @@ def test_source_diverged(database, sqlserver, follow, rows):
         database.execute("ALTER SERVER erp OPTIONS (SET database %s); ALTER USER MAPPING FOR"
                          " CURRENT_USER SERVER erp OPTIONS (SET user %s, SET password %s)",
                          successor.name, successor.login, successor.password)
+        if log_file := mounted_log(successor):
+            database.execute("ALTER SERVER erp OPTIONS (SET log_file %s)", str(log_file))
         pipeline.source = successor
         assert_halts(pipeline.start(), "source-diverged")
         assert_reloads(pipeline)

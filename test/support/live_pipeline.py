@@ -1,9 +1,17 @@
 """A pipeline on a running server, and its comparison with that server."""
 
+from pathlib import Path, PureWindowsPath
+
 from support.comparison import SourceTable
 from support.database import quote_name
 from support.pipeline import Pipeline
 from support.watching import Gate
+
+
+def mounted_log(source):
+    """Where this machine sees the source's log, if $SQLSERVER has a log_folder."""
+    folder = getattr(source.server, "parameters", {}).get("log_folder")
+    return Path(folder, PureWindowsPath(source.log_path).name) if folder else None
 
 
 class LivePipeline(Pipeline):

@@ -14,3 +14,14 @@ def numbers(count):
 def repeated(text, times, type="varchar"):
     """REPLICATE stops at 8000 bytes unless its argument is of a max type."""
     return f"REPLICATE(CAST(N'{text}' AS {type}(max)), {times})"
+
+
+def log_end(session):
+    """The server's log_end_lsn, spelled as sqlcapture spells an LSN."""
+    return session.scalar("SELECT log_end_lsn FROM sys.dm_db_log_stats(DB_ID())")[:22].lower()
+
+
+def partition_id(session, table):
+    """Of the table's heap or clustered index."""
+    return session.scalar("SELECT partition_id FROM sys.partitions"
+                          " WHERE object_id = OBJECT_ID(@p1) AND index_id <= 1", table)
