@@ -305,11 +305,11 @@ def test_backups_fill_a_gap_in_a_log_file(file_pipeline, scratch, supplied):
     chain.finish()
 
 
-@pytest.mark.parametrize("options, mode, message", [
+@pytest.mark.parametrize("options, named_mode, message", [
     ({}, "backup", "needs a backup_path"), ({"backup_path": "/"}, "log", "needs a log_file")])
-def test_a_mode_needs_its_option(file_pipeline, movies, options, mode, message):
+def test_a_mode_needs_its_option(file_pipeline, movies, options, named_mode, message):
     with pytest.raises(psycopg2.Error, match=message):
-        file_pipeline(movies.data_file, mode=mode, **options)
+        file_pipeline(movies.data_file, mode=named_mode, **options)
 
 
 def test_a_missing_folder_refuses_the_start(file_pipeline, movies, scratch):

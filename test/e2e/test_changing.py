@@ -6,8 +6,6 @@ import pytest
 from support.extras import UsersExtras
 from support.live_pipeline import LivePipeline
 
-pytestmark = pytest.mark.parametrize("mode", ["log"])
-
 SHOP = """
     CREATE TABLE dbo.Orders (Id int PRIMARY KEY, Total int NOT NULL);
     CREATE TABLE dbo.Notes (Id int NOT NULL PRIMARY KEY NONCLUSTERED, Note varchar(20));

@@ -6,7 +6,7 @@ PEOPLE = ("CREATE TABLE person (id int PRIMARY KEY, name varchar(10) NOT NULL, a
           " INSERT person VALUES (1, 'Ada', 36), (2, 'Bo', NULL)"
           " CREATE TABLE other (id int PRIMARY KEY)")
 
-only_mode_log = pytest.mark.parametrize("mode", ["log"])
+only_mode_log = pytest.mark.modes("log")
 
 
 def events(pipeline, kind):
@@ -51,7 +51,7 @@ def test_a_column_with_a_default_that_only_the_catalog_has(follow):
     ("ALTER TABLE person DROP COLUMN age", "name = 'Cy'"),
     ("EXEC sp_rename 'person.age', 'Years', 'COLUMN'", "Years = 7"),
     ("ALTER TABLE person ALTER COLUMN name varchar(30) NULL", "name = NULL"),
-    ("ALTER TABLE person REBUILD", "age = 7"),
+    ("ALTER INDEX ALL ON person REBUILD", "age = 7"),
 ])
 def test_what_moves_no_row_needs_no_healing(follow, then, ddl, change):
     pipeline = follow(PEOPLE)
@@ -156,7 +156,8 @@ def test_a_view_that_blocks_a_change_is_named(follow):
 def test_readers_keep_the_old_rows_while_a_table_heals(follow):
     pipeline = follow(PEOPLE)
     database = pipeline.database
-    database.execute("CREATE INDEX by_age ON dbo.person (age); GRANT SELECT ON dbo.person TO PUBLIC;"
+    database.execute("CREATE INDEX by_age ON dbo.person (age);"
+                     " GRANT SELECT ON dbo.person TO PUBLIC;"
                      " CREATE VIEW names AS SELECT name FROM dbo.person")
     untouched = database.one("SELECT xmin::text FROM dbo.person WHERE id = 1")
 

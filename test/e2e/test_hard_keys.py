@@ -4,6 +4,8 @@ import pytest
 
 from support.watching import Observer
 
+pytestmark = pytest.mark.every_mode
+
 
 def test_one_row_changed_repeatedly_in_one_transaction(copy):
     pipeline = copy("CREATE TABLE job (id int PRIMARY KEY, s char(1))",

@@ -9,6 +9,8 @@ from support.live import SourceDatabase
 from support.tsql import numbers
 from support.watching import Gate, Observer
 
+pytestmark = pytest.mark.every_mode
+
 
 def test_writes_across_the_start_of_the_load(sqlserver, live_pipeline):
     sqlserver.execute("CREATE TABLE acct (id int PRIMARY KEY, bal int)"

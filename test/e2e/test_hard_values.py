@@ -7,6 +7,8 @@ import pytest
 
 from support.tsql import repeated
 
+pytestmark = pytest.mark.every_mode
+
 CLOSE_KEYS = ("CREATE TABLE vk (k datetime2(7) PRIMARY KEY)",
               "INSERT vk VALUES ('2031-03-04 10:00:00.1234561'), ('2031-03-04 10:00:00.1234564')")
 

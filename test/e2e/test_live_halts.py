@@ -1,4 +1,4 @@
-"""What a running server can do that the log cannot follow: each stops by name, and reloads."""
+"""What is not followed, by nature or by policy, stops by name and comes back with a reload."""
 
 import pytest
 
@@ -47,17 +47,17 @@ def assert_reloads(pipeline):
 
 @pytest.mark.parametrize("table, statement, code", [
     (HEAP, f"INSERT t WITH (TABLOCK) SELECT 10 + n, n FROM {numbers(2000)}", "bulk-page-image"),
-    (CLUSTERED, "ALTER INDEX ALL ON t REBUILD", "physical-remap"),
     (HEAP, "ALTER TABLE t REBUILD", "physical-remap"),
     (HEAP, "CREATE CLUSTERED INDEX c ON t (id)", "physical-remap"),
     (CLUSTERED, "ALTER TABLE t ADD tier int NOT NULL DEFAULT 4", "schema-change"),
     (CLUSTERED, "ALTER TABLE t DROP COLUMN spare", "schema-change"),
     (CLUSTERED, "ALTER TABLE t ALTER COLUMN n bigint", "schema-change"),
     (CLUSTERED, "DROP TABLE t\nGO\n" + CLUSTERED, "schema-change"),
-], ids=["bulk insert", "index rebuild", "heap rebuild", "new clustered index", "added column",
-        "dropped column", "wider column", "dropped and created"])
+], ids=["bulk insert", "heap rebuild", "new clustered index", "added column", "dropped column",
+        "wider column", "dropped and created"])
 def test_fault_of_one_table(sqlserver, follow, table, statement, code):
-    pipeline = follow(table + OTHER)
+    policy = "on_ddl" if code == "schema-change" else "on_problem"
+    pipeline = follow(table + OTHER, **{policy: "quarantine"})
     sqlserver.execute(statement)
     assert_only_t_stops(pipeline, code)
 
@@ -69,14 +69,14 @@ def test_fault_of_one_table(sqlserver, follow, table, statement, code):
 ], ids=["reorganize", "text under a table lock"])
 def test_fault_that_a_real_server_may_not_log_so(sqlserver, follow, statement, code):
     assert sqlserver.standin
-    pipeline = follow(f"{TEXT} {repeated('a', 20_000)} {OTHER}")
+    pipeline = follow(f"{TEXT} {repeated('a', 20_000)} {OTHER}", on_problem="quarantine")
     sqlserver.execute(statement)
     assert_only_t_stops(pipeline, code)
 
 
 def test_truncate_of_only_some_partitions(database, sqlserver, follow):
     """The stand-in has no partitions, so the stored layout is given a second one by hand."""
-    pipeline = follow(CLUSTERED + OTHER).pause()
+    pipeline = follow(CLUSTERED + OTHER, on_problem="quarantine").pause()
     database.execute("""
         INSERT INTO sqlcapture.source_partition
         SELECT table_id, ordinal + 1, 1, clustered, 2, 0, 0, false, false

@@ -10,6 +10,8 @@ from support import workload
 from support.sqlserver import StandIn
 from support.workload import SEEDS, Writer, Writers
 
+pytestmark = pytest.mark.every_mode
+
 ROUNDS = 12
 
 # Both come from one snapshot, so the sum must be zero whenever the status vouches for it.

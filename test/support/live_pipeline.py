@@ -18,6 +18,12 @@ class LivePipeline(Pipeline):
     """`source` is the SourceDatabase that it follows. A table is given by its source name."""
 
     source = None
+    setup = None
+
+    def wait_until_current(self, *arguments, **named):
+        if self.setup is not None:
+            self.setup.publish()
+        return super().wait_until_current(*arguments, **named)
 
     def configure(self, **settings):
         """Sets sqlcapture.* for the database. Workers that start from now on see them."""

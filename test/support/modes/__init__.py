@@ -1,0 +1,27 @@
+"""What a DBA does for each mode. A module here is named after its mode, and defines `Setup`."""
+
+import importlib
+import pkgutil
+
+MODES = sorted(module.name for module in pkgutil.iter_modules(__path__))
+
+
+class SourceSetup:
+    """One source, as one pipeline's mode needs it."""
+
+    def __init__(self, source):
+        self.source = source
+
+    def prepare(self):
+        """Readies the database and the tables that it has now. May be called again."""
+
+    def server_options(self, start_log_broker):
+        """Returns the broker that it started, or None, and the foreign server's options."""
+        return None, {}
+
+    def publish(self):
+        """Makes what has been committed available to the mode."""
+
+
+def setup_for(mode, source):
+    return importlib.import_module(f"{__name__}.{mode}").Setup(source)
