@@ -332,7 +332,13 @@ RETURNS TABLE (set_number integer, type text, database text,
 	family_id uuid, fork_id uuid, parent_fork_id uuid, fork_point sqlcapture.lsn, refusal text)
 	AS 'MODULE_PATHNAME', 'sqlcapture_backup_sets' LANGUAGE C;
 
-REVOKE ALL ON FUNCTION sqlcapture.backup_sets FROM PUBLIC;
+CREATE PROCEDURE sqlcapture.import_file(
+	path text, server text DEFAULT NULL, tables text[] DEFAULT NULL,
+	target_schema text DEFAULT NULL, names text DEFAULT 'snake_case',
+	INOUT not_imported text[] DEFAULT NULL)
+	AS 'MODULE_PATHNAME', 'sqlcapture_import_file' LANGUAGE C;
+
+REVOKE ALL ON ROUTINE sqlcapture.backup_sets, sqlcapture.import_file FROM PUBLIC;
 
 REVOKE ALL ON FUNCTION sqlcapture.readiness, sqlcapture.create_pipeline, sqlcapture.start,
 	sqlcapture.pause, sqlcapture.reload, sqlcapture.retry,

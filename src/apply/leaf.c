@@ -35,6 +35,12 @@ leaves_release(void)
 }
 
 void
+leaves_forget(void)
+{
+	acting_as = InvalidOid;
+}
+
+void
 leaf_enter(const Leaf *leaf)
 {
 	if (acting_as == leaf->relation->rd_rel->relowner)

@@ -45,6 +45,9 @@ typedef struct Leaf
 extern void leaf_enter(const Leaf *leaf);
 extern void leaves_release(void);
 
+/* After an error, whose abort gives the rights back by itself. */
+extern void leaves_forget(void);
+
 /* Lives in the current memory context. */
 extern Leaf *leaf_open(const TrackedTable *table, Oid relation);
 extern void leaf_close(Leaf *leaf);

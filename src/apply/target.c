@@ -151,6 +151,13 @@ targets_close(void)
 	open_tables = NIL;
 }
 
+void
+targets_forget(void)
+{
+	leaves_forget();
+	open_tables = NIL;
+}
+
 /* A unique index covers the partition key, so the row key alone picks the partition. */
 static Leaf *
 route(Target *target, const TargetRow *key)

@@ -36,6 +36,9 @@ extern Target *target_of(TrackedTable *table);
 extern void target_close(TrackedTable *table);
 extern void targets_close(void);
 
+/* After an error, whose abort closes their relations. */
+extern void targets_forget(void);
+
 /* The leaf that stores, or would store, the row with this key; entered. */
 extern Leaf *target_leaf(Target *target, const TargetRow *key);
 

@@ -86,28 +86,35 @@ table_patterns(FunctionCallInfo fcinfo, int position)
 	return patterns;
 }
 
-Pipeline *
-pipeline_from_arguments(FunctionCallInfo fcinfo, int first)
+void
+table_choices_from_arguments(FunctionCallInfo fcinfo, int first, Pipeline *pipeline)
 {
-	Pipeline *pipeline = palloc0(sizeof(Pipeline));
-	const char *start_at = keyword(fcinfo, first + 5, "start_at");
 	NameStyle style;
 
-	pipeline->owner = GetUserId();
-	pipeline->server = required_text(fcinfo, first, "server");
-	pipeline->mode = keyword(fcinfo, first + 1, "mode");
-	pipeline->table_patterns = table_patterns(fcinfo, first + 2);
-	pipeline->target_schema = optional_text(fcinfo, first + 3);
-	pipeline->names = keyword(fcinfo, first + 4, "names");
-	pipeline->from_oldest = strcmp(start_at, "oldest") == 0;
-	pipeline->follows_ddl = pipeline->adds_new_tables = pipeline->heals = true;
-
+	pipeline->table_patterns = table_patterns(fcinfo, first);
+	pipeline->target_schema = optional_text(fcinfo, first + 1);
+	pipeline->names = keyword(fcinfo, first + 2, "names");
 	if (pipeline->target_schema != NULL &&
 		(pipeline->target_schema[0] == '\0' || strlen(pipeline->target_schema) >= NAMEDATALEN))
 		reject("target_schema", pipeline->target_schema, "A schema name has 1 to 63 bytes.");
 	if (!name_style_from_word(pipeline->names, &style))
 		reject("names", pipeline->names,
 			   "Valid values are \"snake_case\", \"lower\" and \"keep\".");
+}
+
+Pipeline *
+pipeline_from_arguments(FunctionCallInfo fcinfo, int first)
+{
+	Pipeline *pipeline = palloc0(sizeof(Pipeline));
+	const char *start_at = keyword(fcinfo, first + 5, "start_at");
+
+	pipeline->owner = GetUserId();
+	pipeline->server = required_text(fcinfo, first, "server");
+	pipeline->mode = keyword(fcinfo, first + 1, "mode");
+	table_choices_from_arguments(fcinfo, first + 2, pipeline);
+	pipeline->from_oldest = strcmp(start_at, "oldest") == 0;
+	pipeline->follows_ddl = pipeline->adds_new_tables = pipeline->heals = true;
+
 	if (!pipeline->from_oldest && strcmp(start_at, "load") != 0)
 		reject("start_at", start_at, "Valid values are \"load\" and \"oldest\".");
 	return pipeline;

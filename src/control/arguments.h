@@ -16,6 +16,9 @@ extern char *optional_text(FunctionCallInfo fcinfo, int position);
 /* The options of the server that an argument names, for the current user; or NULL. */
 extern ServerOptions *optional_server(FunctionCallInfo fcinfo, int position);
 
+/* Reads tables, target_schema and names, from a position on. */
+extern void table_choices_from_arguments(FunctionCallInfo fcinfo, int first, Pipeline *pipeline);
+
 /* Reads server, mode, tables, target_schema, names and start_at, from a position on. */
 extern Pipeline *pipeline_from_arguments(FunctionCallInfo fcinfo, int first);
 

@@ -142,6 +142,41 @@ describe_layout(const Builder *builder, TableDef *table, PartitionDef *partition
 	}
 }
 
+/*
+ * No sample from 2005 has a dropped column or a uniquifier, so their status bits are not known, and
+ * any bit but one refuses the table.
+ */
+static void
+describe_2005_layout(const Builder *builder, TableDef *table, PartitionDef *partition)
+{
+	SystemRows rows = system_rows_of(&builder->system.hobt_columns, partition->id);
+	SystemRows links = system_rows_of(&builder->system.rowset_columns, partition->id);
+
+	partition->columns = builder->allocate((rows.count + 1) * sizeof(StoredColumn));
+	for (size_t i = 0; i < rows.count; i++)
+	{
+		const uint8_t *row = rows.rows[i].row.data;
+		StoredColumn *column = &partition->columns[partition->column_count++];
+
+		if (links.count != rows.count || links.rows[i].order != rows.rows[i].order ||
+			get_u32(links.rows[i].row.data + ROWSETCOLUMNS_STATUS) != 0 ||
+			(get_u32(row + HOBTCOLUMNS_STATUS) & ~HOBTCOLUMNS_NOT_NULL) != 0)
+		{
+			table->refusal = "has a hidden or dropped column in the layout of SQL Server 2005";
+			continue;
+		}
+		column->column_id = (int32_t) get_u32(links.rows[i].row.data + ROWSETCOLUMNS_COLUMN);
+		column->type = (SqlType) row[HOBTCOLUMNS_TYPE];
+		column->length = (int16_t) get_u16(row + HOBTCOLUMNS_LENGTH);
+		column->offset = (int16_t) get_u16(row + HOBTCOLUMNS_OFFSET);
+		column->bit = row[HOBTCOLUMNS_BIT];
+		column->null_bit = get_u16(row + HOBTCOLUMNS_NULL_BIT);
+		column->key_ordinal = (int16_t) get_u16(row + HOBTCOLUMNS_KEY_ORDINAL);
+		column->key_offset = (int16_t) get_u16(row + HOBTCOLUMNS_KEY_OFFSET);
+		column->key_bit = row[HOBTCOLUMNS_KEY_BIT];
+	}
+}
+
 static void
 describe_partition(const Builder *builder, TableDef *table, const Row *rowset)
 {
@@ -160,7 +195,10 @@ describe_partition(const Builder *builder, TableDef *table, const Row *rowset)
 		if (unit != NULL && kind == UNIT_IN_ROW)
 			partition->first_iam = get_page_id(unit + ALLOCUNITS_FIRST_IAM);
 	}
-	describe_layout(builder, table, partition);
+	if (builder->system.hobt_columns.count > 0)
+		describe_2005_layout(builder, table, partition);
+	else
+		describe_layout(builder, table, partition);
 
 	if (partition->units[UNIT_IN_ROW] == 0 || !key_layout_of(partition, &key))
 		table->refusal = "is not stored as a heap or a clustered rowstore index";
@@ -326,8 +364,26 @@ is_user_table(const uint8_t *object)
 		   (get_u32(object + SCHOBJS_STATUS) & SCHOBJS_IS_SHIPPED) == 0;
 }
 
+static void
+describe_late_table(const Builder *builder, const Row *object, FileCatalog *catalog)
+{
+	TableDef *table = &catalog->tables[catalog->table_count];
+
+	if (object->fixed_end < SCHOBJS_SIZE || !is_user_table(object->data))
+		return;
+	describe_table(builder, object, table);
+	table->refusal = "was created while the backup was being taken";
+	for (const TableDef *other = catalog->tables; other < table; other++)
+	{
+		if (strcmp(other->name, table->name) == 0 && strcmp(other->schema, table->schema) == 0)
+			return;
+	}
+	catalog->table_count++;
+}
+
 bool
-catalog_read(DataFile *file, Allocate allocate, FileCatalog *catalog, Fault *fault)
+catalog_read(DataFile *file, LateObjects late, Allocate allocate, FileCatalog *catalog,
+			 Fault *fault)
 {
 	Builder builder = {.allocate = allocate};
 	const SystemRows *objects = &builder.system.objects;
@@ -336,13 +392,15 @@ catalog_read(DataFile *file, Allocate allocate, FileCatalog *catalog, Fault *fau
 	if (!system_catalog_read(file, allocate, &builder.system, fault))
 		return false;
 
-	catalog->tables = allocate((objects->count + 1) * sizeof(TableDef));
+	catalog->tables = allocate((objects->count + late.count + 1) * sizeof(TableDef));
 	for (size_t i = 0; i < objects->count; i++)
 	{
 		if (is_user_table(objects->rows[i].row.data))
 			describe_table(&builder, &objects->rows[i].row,
 						   &catalog->tables[catalog->table_count++]);
 	}
+	for (size_t i = 0; i < late.count; i++)
+		describe_late_table(&builder, &late.rows[i], catalog);
 	for (size_t i = 0; i < builder.system.files.count; i++)
 	{
 		if (builder.system.files.rows[i].row.data[FILES_STATUS] & FILES_IS_LOG)

@@ -14,6 +14,14 @@ typedef struct FileCatalog
 	int log_file_count;
 } FileCatalog;
 
-extern bool catalog_read(DataFile *file, Allocate allocate, FileCatalog *catalog, Fault *fault);
+/* Rows of sysschobjs that the pages may lack.  Such a table is named, and refused. */
+typedef struct LateObjects
+{
+	Row *rows;
+	size_t count;
+} LateObjects;
+
+extern bool catalog_read(DataFile *file, LateObjects late, Allocate allocate, FileCatalog *catalog,
+						 Fault *fault);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * data_file.c
- *		A primary data file at rest: its pages, and the rows of an allocation unit.
+ *		A database in data files or in a backup: its pages, and the rows of an allocation unit.
  *
  * Freed pages keep their header and rows, so only the allocation maps say what is live.
  */
@@ -8,15 +8,11 @@
 
 #include <string.h>
 
-#define PRIMARY_FILE 1
-#define WINDOW_SIZE ((size_t) 32 * SOURCE_PAGE_SIZE)
-
 #define BOOT_PAGE 9
 #define BOOT_VERSION 100
 #define BOOT_CHECKPOINT 444
 #define BOOT_FIRST_UNITS_PAGE 612
 
-#define PFS_INTERVAL 8088
 #define PFS_FIRST_BYTE 100
 #define PFS_ALLOCATED 0x40
 
@@ -24,50 +20,42 @@
 #define IAM_SINGLE_PAGES 46
 #define IAM_SINGLE_PAGE_COUNT 8
 #define IAM_BITMAP 4
-#define PAGES_PER_EXTENT 8
 
-static FileWindow *
-window_for(DataFile *file, uint64_t offset, Fault *fault)
+static const PageRun *
+run_with(DataFile *file, PageId id, Fault *fault)
 {
-	uint64_t start = offset - offset % WINDOW_SIZE;
 	FileWindow *chosen = &file->windows[0];
 
 	for (FileWindow *window = file->windows; window < file->windows + DATA_FILE_WINDOWS; window++)
 	{
-		if (window->length > 0 && window->offset == start)
+		if (id.file == window->run.first.file &&
+			id.page - window->run.first.page < window->run.count)
 		{
 			window->last_used = ++file->clock;
-			return window;
+			return &window->run;
 		}
 		if (window->last_used < chosen->last_used)
 			chosen = window;
 	}
-	*chosen = (FileWindow){start, 0, ++file->clock, chosen->data};
-	if (!file->source->read(file->source, start, WINDOW_SIZE, chosen->data, &chosen->length, fault))
-		return NULL;
-	return chosen;
+	chosen->last_used = ++file->clock;
+	chosen->run.count = 0;
+	return file->store->read(file->store, id, &chosen->run, fault) ? &chosen->run : NULL;
 }
 
 bool
 data_file_page(DataFile *file, PageId id, SourcePage *page, Fault *fault)
 {
-	uint64_t offset = (uint64_t) id.page * SOURCE_PAGE_SIZE;
-	FileWindow *window;
+	const PageRun *run;
 
 	page->id.file = 0;
-	if (id.file > PRIMARY_FILE)
-		return FAIL(fault, FAULT_TABLE_UNSUPPORTED,
-					"page " PAGE_FORMAT " is in a secondary data file, and only the primary file "
-					"is read",
-					PAGE_ARGS(id));
-	window = window_for(file, offset, fault);
-	if (window == NULL)
+	if (id.file == 0)
+		return FAIL(fault, FAULT_PAGE_DAMAGED, "\"%s\" has a pointer to no page", file->name);
+	run = run_with(file, id, fault);
+	if (run == NULL)
 		return false;
-	if (offset + SOURCE_PAGE_SIZE > window->offset + window->length)
-		return FAIL(fault, FAULT_PAGE_DAMAGED, "page " PAGE_FORMAT " is past the end of \"%s\"",
-					PAGE_ARGS(id), file->name);
-	memcpy(page->data, window->data + (offset - window->offset), SOURCE_PAGE_SIZE);
-	return page_open(page, id, file->name, fault);
+	memcpy(page->data, run->data + (size_t) (id.page - run->first.page) * SOURCE_PAGE_SIZE,
+		   SOURCE_PAGE_SIZE);
+	return page_open(page, id, run->file_name, fault);
 }
 
 static bool
@@ -78,26 +66,21 @@ unexpected_page(const DataFile *file, PageId id, const char *expected, Fault *fa
 }
 
 DataFile *
-data_file_open(ByteSource *source, Allocate allocate, Fault *fault)
+data_file_open(PageStore *store, Allocate allocate, Fault *fault)
 {
 	DataFile *file = allocate(sizeof(DataFile));
 	PageId boot_id = {BOOT_PAGE, PRIMARY_FILE};
+	SourcePage header;
 	SourcePage boot;
 
-	file->source = source;
-	file->name = source->name;
-	if (!file_header_read(source, "data", &file->header, fault))
-		return NULL;
-	if (file->header.file_id != PRIMARY_FILE)
-	{
-		fault_set(fault, FAULT_WRONG_FILE_KIND,
-				  "\"%s\" is not a primary data file: it is file %d of its database", source->name,
-				  file->header.file_id);
-		return NULL;
-	}
+	file->store = store;
+	file->name = store->name;
 	for (int i = 0; i < DATA_FILE_WINDOWS; i++)
-		file->windows[i].data = allocate(WINDOW_SIZE);
+		file->windows[i].run.data = allocate((size_t) PAGE_RUN_MAX * SOURCE_PAGE_SIZE);
 
+	if (!data_file_page(file, (PageId){0, PRIMARY_FILE}, &header, fault) ||
+		!file_header_of_page(&header, &file->header, fault))
+		return NULL;
 	if (!data_file_page(file, boot_id, &boot, fault) ||
 		(boot.type != PAGE_BOOT && !unexpected_page(file, boot_id, "the boot page", fault)))
 		return NULL;
@@ -112,7 +95,7 @@ check_at_rest(const DataFile *file, const SourcePage *page, Fault *fault)
 {
 	if (!lsn_after(page->lsn, file->checkpoint))
 		return true;
-	return FAIL(fault, FAULT_FILE_NOT_AT_REST,
+	return FAIL(fault, file->store->unrest,
 				"page " PAGE_FORMAT " of \"%s\" changed at " LSN_FORMAT ", after the file's "
 				"checkpoint " LSN_FORMAT,
 				PAGE_ARGS(page->id), file->name, LSN_ARGS(page->lsn), LSN_ARGS(file->checkpoint));

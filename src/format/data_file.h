@@ -1,6 +1,6 @@
 /*
  * data_file.h
- *		A primary data file at rest: its pages, and the rows of an allocation unit.
+ *		A database in data files or in a backup: its pages, and the rows of an allocation unit.
  */
 #ifndef SQLCAPTURE_DATA_FILE_H
 #define SQLCAPTURE_DATA_FILE_H
@@ -8,18 +8,37 @@
 #include "format/page.h"
 
 #define DATA_FILE_WINDOWS 16
+#define PAGE_RUN_MAX 32
+
+/* Consecutive pages, unchecked. */
+typedef struct PageRun
+{
+	PageId first;
+	uint32_t count;
+	const char *file_name;
+	uint8_t *data;
+} PageRun;
+
+typedef struct PageStore PageStore;
+struct PageStore
+{
+	const char *name;
+
+	/* Reads up to PAGE_RUN_MAX pages, this one among them.  On a fault it sets only run->data. */
+	bool (*read)(PageStore *self, PageId id, PageRun *run, Fault *fault);
+
+	FaultCode unrest; /* for a page that is newer than the checkpoint */
+};
 
 typedef struct FileWindow
 {
-	uint64_t offset;
-	size_t length;
+	PageRun run;
 	uint64_t last_used;
-	uint8_t *data;
 } FileWindow;
 
 typedef struct DataFile
 {
-	ByteSource *source;
+	PageStore *store;
 	const char *name;
 	FileHeader header;
 	int version;
@@ -32,7 +51,7 @@ typedef struct DataFile
 	SourcePage lob;		   /* the LOB page last used */
 } DataFile;
 
-extern DataFile *data_file_open(ByteSource *source, Allocate allocate, Fault *fault);
+extern DataFile *data_file_open(PageStore *store, Allocate allocate, Fault *fault);
 
 extern bool data_file_page(DataFile *file, PageId id, SourcePage *page, Fault *fault);
 

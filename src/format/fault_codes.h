@@ -101,4 +101,6 @@ FAULT_CODE(TARGET_REJECTED, "target-rejected", "23000", TABLE,
 	"Remove what rejected the row in PostgreSQL, then call sqlcapture.reload for the table.")
 FAULT_CODE(CHANGED_DURING_BACKUP, "changed-during-backup", "55000", TABLE,
 	"Supply a backup that was taken while the table was not being written, then call sqlcapture.reload.")
+FAULT_CODE(DATA_FILE_NOT_LISTED, "data-file-not-listed", "58P01", TABLE,
+	"List the .ndf files after the .mdf, with commas between, then call sqlcapture.reload.")
 /* clang-format on */

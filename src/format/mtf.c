@@ -94,6 +94,21 @@ begin_payload(Bulk *bulk, uint64_t length, Fault *fault)
 	return true;
 }
 
+static bool
+next_block(Bulk *bulk, Fault *fault)
+{
+	uint8_t tag[MTF_TAG_SIZE];
+
+	memcpy(tag, bulk->block.head, MTF_TAG_SIZE);
+	if (!mtf_read_block(bulk->tape, &bulk->block, fault))
+		return false;
+	if (memcmp(tag, bulk->block.head, MTF_TAG_SIZE) == 0)
+		bulk->blocks_passed++;
+	else
+		bulk->blocks_passed = 0;
+	return true;
+}
+
 BackupStep
 bulk_next(Bulk *bulk, Fault *fault)
 {
@@ -110,7 +125,7 @@ bulk_next(Bulk *bulk, Fault *fault)
 		bool passed;
 
 		if (!bulk->block.has_streams)
-			passed = mtf_read_block(tape, &bulk->block, fault);
+			passed = next_block(bulk, fault);
 		else if (!mtf_read_stream(tape, &bulk->block, &stream, fault))
 			passed = false;
 		else if (has_tag(stream.tag, bulk->stream_tag) && stream.length > 0)

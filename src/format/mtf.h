@@ -42,8 +42,9 @@ typedef struct Bulk
 	Tape *tape;
 	const char *stream_tag;
 	int set_number;
-	MtfBlock block; /* that owns the stream in hand */
-	uint64_t left;	/* of its payload */
+	MtfBlock block;	   /* that owns the stream in hand */
+	int blocks_passed; /* of its kind, before that one */
+	uint64_t left;	   /* of its payload */
 	uint32_t sum;
 	bool is_summed; /* nothing of it was skipped */
 } Bulk;

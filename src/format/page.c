@@ -91,6 +91,13 @@ page_open(SourcePage *page, PageId id, const char *file_name, Fault *fault)
 	return true;
 }
 
+bool
+page_claimed_id(const uint8_t *data, PageId *id)
+{
+	*id = get_page_id(data + PAGE_OWN_ID);
+	return data[0] == PAGE_HEADER_VERSION && data[PAGE_TYPE] != PAGE_FILLER;
+}
+
 static bool
 bad_slot(const SourcePage *page, int slot, Fault *fault)
 {
@@ -127,8 +134,8 @@ page_row(const SourcePage *page, int slot, Row *row, Fault *fault)
 	return row_parse(bytes, row) || bad_slot(page, slot, fault);
 }
 
-static bool
-read_header_fields(const SourcePage *page, FileHeader *header, Fault *fault)
+bool
+file_header_of_page(const SourcePage *page, FileHeader *header, Fault *fault)
 {
 	Row row;
 	Bytes binding;
@@ -170,7 +177,7 @@ file_header_read(ByteSource *source, const char *kind, FileHeader *header, Fault
 
 	if (!page_open(&page, (PageId){0, get_page_id(page.data + PAGE_OWN_ID).file}, source->name,
 				   fault) ||
-		!read_header_fields(&page, header, fault) || !source->size(source, &size, fault))
+		!file_header_of_page(&page, header, fault) || !source->size(source, &size, fault))
 		return false;
 	if (size < header->size)
 		return FAIL(fault, FAULT_FILE_CUT_SHORT,

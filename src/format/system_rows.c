@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SQL_SERVER_2008 655
-
 typedef struct Field
 {
 	size_t offset;
@@ -31,6 +29,16 @@ static const TableShape shapes[] = {
 	{SYS_ALLOCUNITS, ALLOCUNITS_SIZE, {ALLOCUNITS_OWNER, 8}, {SYSTEM_ROW_ID, 8}, MEMBER(units)},
 	{SYS_ROWSETS, ROWSETS_SIZE, {ROWSETS_OBJECT, 4}, {ROWSETS_INDEX, 8}, MEMBER(rowsets)},
 	{SYS_RSCOLS, RSCOLS_SIZE, {SYSTEM_ROW_ID, 8}, {RSCOLS_PHYSICAL_ID, 4}, MEMBER(stored_columns)},
+	{SYS_HOBTCOLUMNS,
+	 HOBTCOLUMNS_SIZE,
+	 {SYSTEM_ROW_ID, 8},
+	 {HOBTCOLUMNS_PHYSICAL_ID, 4},
+	 MEMBER(hobt_columns)},
+	{SYS_ROWSETCOLUMNS,
+	 ROWSETCOLUMNS_SIZE,
+	 {SYSTEM_ROW_ID, 8},
+	 {ROWSETCOLUMNS_PHYSICAL_ID, 4},
+	 MEMBER(rowset_columns)},
 	{SYS_SEOBJVALUES, SEOBJVALUES_SIZE, {SEOBJVALUES_PARTITION, 8}, {0, 0}, MEMBER(defaults)},
 	{SYS_FILES, FILES_SIZE, {0, 0}, {0, 0}, MEMBER(files)},
 	{SYS_SCHOBJS, SCHOBJS_SIZE, {SYSTEM_ROW_ID, 4}, {0, 0}, MEMBER(objects)},
@@ -152,11 +160,21 @@ unit_of_system_table(const SystemCatalog *catalog, SystemTable table)
 }
 
 static bool
+version_has(int version, SystemTable table)
+{
+	if (table == SYS_HOBTCOLUMNS || table == SYS_ROWSETCOLUMNS)
+		return version < SQL_SERVER_2008;
+	return version >= SQL_SERVER_2008 || (table != SYS_RSCOLS && table != SYS_SEOBJVALUES);
+}
+
+static bool
 read_table(DataFile *file, const SystemCatalog *catalog, Collector *collector, Fault *fault)
 {
 	SystemTable table = collector->shape->table;
 	const uint8_t *unit;
 
+	if (!version_has(file->version, table))
+		return true;
 	if (table == SYS_ALLOCUNITS)
 		return data_file_scan_chain(file, file->first_units_page, collect_row, collector, fault);
 
@@ -177,7 +195,7 @@ bool
 system_catalog_read(DataFile *file, Allocate allocate, SystemCatalog *catalog, Fault *fault)
 {
 	memset(catalog, 0, sizeof(*catalog));
-	if (file->version < SQL_SERVER_2008)
+	if (file->version < SQL_SERVER_2005)
 		return FAIL(fault, FAULT_SOURCE_UNSUPPORTED,
 					"\"%s\" has database version %d; attach it to SQL Server 2008 or later first",
 					file->name, file->version);

@@ -27,7 +27,9 @@ typedef struct SystemCatalog
 	SystemRows units;		   /* by owning partition */
 	SystemRows rowsets;		   /* by object */
 	SystemRows stored_columns; /* by partition */
-	SystemRows defaults;	   /* by partition */
+	SystemRows hobt_columns;   /* by partition; this and the next stand for those in 2005 */
+	SystemRows rowset_columns;
+	SystemRows defaults; /* by partition */
 	SystemRows files;
 	SystemRows objects;
 	SystemRows columns;		  /* by object */

@@ -9,13 +9,19 @@
 
 #include <stdint.h>
 
+/* Database versions. */
+#define SQL_SERVER_2005 611
+#define SQL_SERVER_2008 655
+
 typedef enum SystemTable
 {
 	SYS_RSCOLS = 3,
+	SYS_ROWSETCOLUMNS = 4,
 	SYS_ROWSETS = 5,
 	SYS_ALLOCUNITS = 7,
 	SYS_FILES = 8,
 	SYS_SEOBJVALUES = 9,
+	SYS_HOBTCOLUMNS = 13,
 	SYS_SCHOBJS = 34,
 	SYS_COLPARS = 41,
 	SYS_IDXSTATS = 54,
@@ -26,7 +32,9 @@ typedef enum SystemTable
 static inline uint64_t
 system_partition(SystemTable table)
 {
-	return (uint64_t) table << 16 | (table <= SYS_ALLOCUNITS ? 0 : UINT64_C(1) << 48);
+	if (table <= SYS_ALLOCUNITS || table == SYS_HOBTCOLUMNS)
+		return (uint64_t) table << 16;
+	return (uint64_t) table << 16 | UINT64_C(1) << 48;
 }
 
 /* Most of these tables start with the id that they are clustered on. */
@@ -64,6 +72,26 @@ system_partition(SystemTable table)
 #define RSCOLS_IS_UNIQUIFIER 0x10
 #define RSCOLS_IS_SPARSE 0x100
 #define RSCOLS_HAS_DEFAULT 0x200
+
+/* SQL Server 2005 has these two in place of sysrscols. */
+#define ROWSETCOLUMNS_COLUMN 12
+#define ROWSETCOLUMNS_PHYSICAL_ID 16
+#define ROWSETCOLUMNS_STATUS 20
+#define ROWSETCOLUMNS_SIZE 24
+
+#define HOBTCOLUMNS_PHYSICAL_ID 12
+#define HOBTCOLUMNS_STATUS 16
+#define HOBTCOLUMNS_KEY_ORDINAL 20
+#define HOBTCOLUMNS_TYPE 22
+#define HOBTCOLUMNS_LENGTH 23
+#define HOBTCOLUMNS_OFFSET 31
+#define HOBTCOLUMNS_KEY_OFFSET 33
+#define HOBTCOLUMNS_BIT 35
+#define HOBTCOLUMNS_KEY_BIT 36
+#define HOBTCOLUMNS_NULL_BIT 37
+#define HOBTCOLUMNS_SIZE 39
+
+#define HOBTCOLUMNS_NOT_NULL 0x20
 
 #define FILES_STATUS 4
 #define FILES_SIZE 10

@@ -1,7 +1,6 @@
 /*
  * data_image.c
- *		A database as of one moment, in the files that data_file names: opening, describing,
- *loading.
+ *		A database as of one moment, in the data files or the backup that data_file names.
  */
 #include "postgres.h"
 
@@ -13,24 +12,112 @@
 #include "apply/target_ddl.h"
 #include "capture/row_images.h"
 #include "common/report.h"
+#include "common/scratch.h"
+#include "format/page_files.h"
+#include "format/system_tables.h"
+#include "source/backup_choice.h"
+#include "source/backup_file.h"
+#include "source/backup_tail.h"
 #include "source/data_image.h"
 #include "source/files.h"
 #include "state/shared.h"
 
 #define ROWS_PER_REPORT 4096
 
+/* Each holds a descriptor, and a backup a reader too. */
+#define MOST_LISTED_FILES 256
+
+/* A path with commas in it is a list only if no file has that name. */
+static List *
+open_listed(const ServerOptions *options, const char *paths)
+{
+	SourceFile *whole = source_file_create(options, paths);
+	List *files = split_paths(paths);
+	uint64_t size;
+	ListCell *cell;
+	Fault fault;
+
+	if (whole->bytes.size(&whole->bytes, &size, &fault))
+		return list_make1(whole);
+	if (list_length(files) < 2)
+		raise_fault(&fault);
+	if (list_length(files) > MOST_LISTED_FILES)
+		raise_problem(FAULT_SOURCE_UNSUPPORTED, "more than %d files are listed", MOST_LISTED_FILES);
+	foreach(cell, files)
+		lfirst(cell) = source_file_open(options, lfirst(cell));
+	return files;
+}
+
+static void
+open_pages(DataImage *image, PageStore *store)
+{
+	Fault fault;
+
+	image->file = data_file_open(store, palloc0, &fault);
+	if (image->file == NULL)
+		raise_fault(&fault);
+}
+
+static void
+open_data_files(DataImage *image, List *files)
+{
+	ByteSource **sources = palloc(sizeof(ByteSource *) * list_length(files));
+	PageStore *store;
+	ListCell *cell;
+	Fault fault;
+
+	foreach(cell, files)
+		sources[foreach_current_index(cell)] = &((SourceFile *) lfirst(cell))->bytes;
+	store = page_files_open(sources, list_length(files), palloc0, &fault);
+	if (store == NULL)
+		raise_fault(&fault);
+	open_pages(image, store);
+	image->has_secondary_files = list_length(files) > 1;
+	image->start = image->restart = image->file->checkpoint;
+}
+
+static void
+open_backup(DataImage *image, BackupChoice choice)
+{
+	const ChosenSet *top =
+		choice.differential.stripes != NULL ? &choice.differential : &choice.full;
+	const BackupStripe *with_log = &top->stripes[top->with_log];
+	const BackupSet *set = with_log->set;
+	Fault fault;
+
+	image->pages = backup_pages_open(choice.full.stripes, choice.differential.stripes,
+									 scratch_create(), palloc0, &fault);
+	if (image->pages == NULL)
+		raise_fault(&fault);
+	open_pages(image, backup_pages_store(image->pages));
+
+	/* The boot page may show a later checkpoint than the one that began the copy. */
+	image->file->checkpoint = set->checkpoint;
+	image->tail = backup_tail_read(with_log->reader, set, top->file_names[top->with_log]);
+	if (lsn_is_set(image->tail->catalog_moved))
+		raise_problem(FAULT_CHANGED_DURING_BACKUP,
+					  "pages of the catalog were split at " LSN_FORMAT
+					  ", while \"%s\" was being taken",
+					  LSN_ARGS(image->tail->catalog_moved), image->file->name);
+
+	image->backup = set;
+	image->start = (Lsn){set->last_lsn.vlf, set->last_lsn.block, 0};
+	image->restart =
+		lsn_is_set(image->tail->oldest_open) ? image->tail->oldest_open : set->last_lsn;
+}
+
 DataImage *
 data_image_open(const ServerOptions *options, const char *paths, MemoryContext context)
 {
 	MemoryContext previous = MemoryContextSwitchTo(context);
 	DataImage *image = palloc0(sizeof(DataImage));
-	Fault fault;
+	List *files = open_listed(options, paths);
 
 	image->context = context;
-	image->file = data_file_open(&source_file_open(options, paths)->bytes, palloc0, &fault);
-	if (image->file == NULL)
-		raise_fault(&fault);
-	image->start = image->restart = image->file->checkpoint;
+	if (file_is_backup(&((SourceFile *) linitial(files))->bytes))
+		open_backup(image, backup_choose(options, files));
+	else
+		open_data_files(image, files);
 	MemoryContextSwitchTo(previous);
 	return image;
 }
@@ -40,8 +127,35 @@ data_image_summary(const DataImage *image)
 {
 	const DataFile *file = image->file;
 
+	if (image->backup != NULL)
+		return psprintf("set %d of \"%s\" is a %s backup with database version %d and its last "
+						"LSN at " LSN_FORMAT,
+						image->backup->number, file->name, backup_type_name(image->backup->type),
+						file->version, LSN_ARGS(image->backup->last_lsn));
 	return psprintf("\"%s\" has database version %d and its checkpoint at " LSN_FORMAT, file->name,
 					file->version, LSN_ARGS(file->checkpoint));
+}
+
+bool
+data_image_holds_whole(const DataImage *image, const TableDef *def, Fault *fault)
+{
+	Lsn change = image->tail != NULL ? backup_tail_change_of(image->tail, def) : NO_LSN;
+
+	return !lsn_is_set(change) ||
+		   FAIL(fault, FAULT_CHANGED_DURING_BACKUP,
+				"%s was changed at " LSN_FORMAT " by a transaction that was open while \"%s\" was "
+				"being taken",
+				table_label(def), LSN_ARGS(change), image->file->name);
+}
+
+/* We do not know how its log records a change of columns. */
+void
+data_image_check_followable(const DataImage *image)
+{
+	if (image->file->version < SQL_SERVER_2008)
+		raise_problem(FAULT_SOURCE_UNSUPPORTED,
+					  "\"%s\" is from SQL Server 2005, whose tables can be loaded but not followed",
+					  image->file->name);
 }
 
 static const char *
@@ -54,10 +168,11 @@ List *
 data_image_tables(DataImage *image)
 {
 	MemoryContext previous = MemoryContextSwitchTo(image->context);
+	LateObjects late = image->tail != NULL ? image->tail->late_objects : (LateObjects){NULL, 0};
 	Fault fault;
 
 	if (image->catalog.tables == NULL &&
-		!catalog_read(image->file, palloc0, &image->catalog, &fault))
+		!catalog_read(image->file, late, palloc0, &image->catalog, &fault))
 		raise_fault(&fault);
 	for (int i = list_length(image->defs); i < image->catalog.table_count; i++)
 	{
@@ -99,6 +214,35 @@ load_row(void *arg, const SourcePage *page, RowId id, const Row *row, Fault *fau
 	return true;
 }
 
+static void
+check_loadable(DataImage *image, const TrackedTable *table, const TableDef *in_file)
+{
+	Fault fault;
+
+	if (in_file == NULL || lsn_compare(image->start, table->start_lsn) != 0)
+		raise_problem(FAULT_FILE_NOT_AT_REST, "\"%s\" has changed since the load began",
+					  image->file->name);
+	if (!data_image_holds_whole(image, in_file, &fault) ||
+		(image->pages != NULL && !backup_pages_verify(image->pages, &fault)))
+		raise_fault(&fault);
+}
+
+/* Nothing in a secondary file says when it was copied, so this is the only sign of an older one. */
+static void
+check_row_count(const DataImage *image, const TableDef *def, int64 found)
+{
+	int64 counted = 0;
+
+	for (int i = 0; i < def->partition_count; i++)
+		counted += def->partitions[i].rows;
+	if (found != counted)
+		raise_problem(FAULT_FILE_NOT_AT_REST,
+					  "the data files hold " INT64_FORMAT
+					  " of its rows, and \"%s\" counts " INT64_FORMAT
+					  ": they may be from different moments",
+					  found, image->file->name, counted);
+}
+
 int64
 data_image_load(DataImage *image, FollowedTable *followed, const TableDef *in_file,
 				bool keep_images)
@@ -107,10 +251,9 @@ data_image_load(DataImage *image, FollowedTable *followed, const TableDef *in_fi
 	TableLoad load = {.file = image->file, .keep_images = keep_images};
 	Fault fault;
 
-	if (in_file == NULL || lsn_compare(image->start, table->start_lsn) != 0)
-		raise_problem(FAULT_FILE_NOT_AT_REST, "\"%s\" has changed since the load began",
-					  image->file->name);
-
+	if (keep_images)
+		data_image_check_followable(image);
+	check_loadable(image, table, in_file);
 	load.per_row =
 		AllocSetContextCreate(CurrentMemoryContext, "sqlcapture row", ALLOCSET_DEFAULT_SIZES);
 	for (int i = 0; i < table->def.partition_count; i++)
@@ -123,6 +266,8 @@ data_image_load(DataImage *image, FollowedTable *followed, const TableDef *in_fi
 			raise_fault(&fault);
 	}
 	MemoryContextDelete(load.per_row);
+	if (image->has_secondary_files)
+		check_row_count(image, in_file, load.rows);
 	target_close(table);
 	target_add_key(table);
 	return load.rows;

@@ -1,7 +1,6 @@
 /*
  * data_image.h
- *		A database as of one moment, in the files that data_file names: opening, describing,
- *loading.
+ *		A database as of one moment, in the data files or the backup that data_file names.
  */
 #ifndef SQLCAPTURE_DATA_IMAGE_H
 #define SQLCAPTURE_DATA_IMAGE_H
@@ -30,12 +29,19 @@ typedef struct DataImage
 	/* With the family and the fork: the full backup, or the differential over it; else NULL. */
 	const BackupSet *backup;
 
+	struct BackupPages *pages; /* these two only of a backup */
+	struct BackupTail *tail;
+	bool has_secondary_files;
+
 	FileCatalog catalog; /* once data_image_tables has been called */
 	List *defs;
 	MemoryContext context;
 } DataImage;
 
-/* Options may be NULL, for local files.  It lives, with its files, as long as the context. */
+/*
+ * Paths is one file, or several with commas between.  Options may be NULL, for local files.  The
+ * image lives, with its files, as long as the context.
+ */
 extern DataImage *data_image_open(const ServerOptions *options, const char *paths,
 								  MemoryContext context);
 
@@ -44,6 +50,12 @@ extern char *data_image_summary(const DataImage *image);
 
 /* Every user table, as a TableDef with its layout. */
 extern List *data_image_tables(DataImage *image);
+
+/* Fails for a table that was written while a backup was being taken. */
+extern bool data_image_holds_whole(const DataImage *image, const TableDef *def, Fault *fault);
+
+/* Raises an error if the database is too old for its log to be followed. */
+extern void data_image_check_followable(const DataImage *image);
 
 /*
  * Fills a table's empty target and adds its key, in the caller's transaction, and counts the rows.

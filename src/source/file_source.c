@@ -120,6 +120,7 @@ static void
 check_one_log_file(FileSource *source)
 {
 	(void) describe(&source->base, true);
+	data_image_check_followable(source->image);
 	if (source->image->catalog.log_file_count > 1)
 		raise_problem(FAULT_SOURCE_UNSUPPORTED,
 					  "the database has %d log files, and only a single one can be followed",
@@ -244,7 +245,15 @@ check(Source *base, const Pipeline *pipeline, List **findings)
 static void
 check_tables(Source *base, List *defs, List **findings)
 {
-	/* A file has no permissions, and a table's own defects are in its refusal. */
+	ListCell *cell;
+	Fault fault;
+
+	foreach(cell, defs)
+	{
+		if (!data_image_holds_whole(image_of((FileSource *) base), lfirst(cell), &fault))
+			finding_error(findings, "data-file", lfirst(cell), fault.code, pstrdup(fault.detail),
+						  NULL);
+	}
 }
 
 static char *

@@ -1,4 +1,4 @@
-"""Just enough of the .mdf format to find a page and damage it on purpose."""
+"""Just enough of the .mdf format to find a page, move it, and damage it on purpose."""
 
 import struct
 
@@ -6,7 +6,12 @@ from support.ldf import checksum
 
 PAGE_SIZE = 8192
 DATA_PAGE = 1
+IAM_PAGE = 10
 CHECKSUM_OFFSET = 60
+EXTENT_SIZE = 8 * PAGE_SIZE
+PFS_INTERVAL = 8088
+EXTENTS_PER_MAP = 63904
+GAM, DCM = 2, 6
 
 
 def data_pages_holding(path, text):
@@ -21,3 +26,76 @@ def seal(page):
     sealed = bytearray(page)
     struct.pack_into("<I", sealed, CHECKSUM_OFFSET, checksum(page, CHECKSUM_OFFSET))
     return bytes(sealed)
+
+
+def bitmap_offset(page):
+    """Where the bitmap starts in a GAM, DCM or IAM page."""
+    return struct.unpack_from("<H", page, PAGE_SIZE - 4)[0] + 4
+
+
+def marked_extents(page):
+    start = bitmap_offset(page)
+    bits = f"{int.from_bytes(page[start:start + EXTENTS_PER_MAP // 8], 'little'):b}"
+    return {extent for extent, bit in enumerate(reversed(bits)) if bit == "1"}
+
+
+class Pages:
+    """A primary data file in memory, to change at will. Pages that were never set are zeros."""
+
+    def __init__(self, path):
+        data = path.read_bytes()
+        self.extent_count = len(data) // EXTENT_SIZE
+        self._pages = {offset // PAGE_SIZE: data[offset:offset + PAGE_SIZE]
+                       for offset in range(0, len(data), PAGE_SIZE)}
+        self.allocated = set(range(self.extent_count)) - marked_extents(self[GAM])
+
+    def __getitem__(self, number):
+        return self._pages.get(number, bytes(PAGE_SIZE))
+
+    def copy(self, number, to, claiming=None):
+        self._pages[to] = self[number]
+        self.patch(to, 32, struct.pack("<I", to if claiming is None else claiming))
+
+    def patch(self, number, offset, data):
+        self._pages[number] = seal(self[number][:offset] + data + self[number][offset + len(data):])
+
+    def set_map(self, number, extents):
+        bits = bytearray(EXTENTS_PER_MAP // 8)
+        for extent in extents:
+            bits[extent // 8] |= 1 << extent % 8
+        self.patch(number, bitmap_offset(self[number]), bytes(bits))
+
+    def grow(self, extent_count, allocated):
+        """Adds the further PFS and GAM pages. As on a server, GAM need not show their extents."""
+        self.extent_count = extent_count
+        self.allocated |= set(allocated)
+        for number in range(PFS_INTERVAL, 8 * extent_count, PFS_INTERVAL):
+            self.copy(1, number)
+            self.patch(number, 100, bytes(PFS_INTERVAL))
+        for first in range(0, extent_count, EXTENTS_PER_MAP):
+            self.copy(GAM, 8 * first or GAM)
+            self.set_map(8 * first or GAM, [extent for extent in range(EXTENTS_PER_MAP)
+                                            if first + extent not in self.allocated])
+        self.allocated |= {*range(0, extent_count, PFS_INTERVAL // 8),
+                           *range(0, extent_count, EXTENTS_PER_MAP)}
+
+    def move(self, number, to):
+        """Moves a table's only data page, which its IAM page then lists as a single page."""
+        iam, = [other for other, page in self._pages.items() if page[1] == IAM_PAGE
+                and page[6:8] + page[24:28] == self[number][6:8] + self[number][24:28]]
+        self.copy(number, to)
+        self.set_map(iam, [])
+        self.patch(iam, 96 + 46, struct.pack("<IH", to, 1))
+        self.patch(to - to % PFS_INTERVAL or 1, 100 + to % PFS_INTERVAL, b"\x40")
+        del self._pages[number]
+
+    def extent(self, extent):
+        """Its bytes, or None if no page of it was ever set."""
+        numbers = range(8 * extent, 8 * extent + 8)
+        if not any(number in self._pages for number in numbers):
+            return None
+        return b"".join(self[number] for number in numbers)
+
+    def extents(self, extents=None):
+        """Those that a full backup holds, or the given ones, in order."""
+        return [self.extent(each) for each in sorted(self.allocated if extents is None else extents)]

@@ -80,6 +80,28 @@ def log_backup(log, blocks, **fields):
                         "log": ranges, **fields})
 
 
+def data_backup(pages, log, checkpoint, first_lsn=None, through=None, **fields):
+    """A full backup of mdf.Pages. Its log runs from the checkpoint, or first_lsn, through an LSN."""
+    first_lsn = first_lsn or checkpoint
+    blocks = [block for block in log.blocks
+              if block.last_lsn >= first_lsn and (through is None or block.lsn <= through)]
+    files = [(1, DATA_FILE, pages.extent_count * UNIT), (2, LOG_FILE, 0)]
+    return log_backup(log, blocks, **{"type": "D", "first_lsn": first_lsn, "checkpoint": checkpoint,
+                                      "passes": [pages.extents()], "files": files, **fields})
+
+
+def first_pass(path):
+    """The extents in the first pass of a plain file."""
+    data, at, in_block = path.read_bytes(), 0, False
+    while data[at:at + 4] != b"MQDA":
+        tag = data[at:at + 4]
+        length, = struct.unpack_from("<Q" if in_block else "<H", data, at + 8)
+        at += (22 + length + 3) // 4 * 4 if in_block else length
+        in_block = tag not in (b"SPAD", b"SFMB")
+    length, = struct.unpack_from("<Q", data, at + 8)
+    return [data[start:start + UNIT] for start in range(at + 24, at + 22 + length, UNIT)]
+
+
 def write(path, *sets, codec=None, block_size=512, stripe=(1, 1), media_set=FAMILY):
     """Writes a file, or stripe (number, count). The codec is None, "zstd" or "stored"."""
     with path.open("wb") as file:

@@ -4,7 +4,7 @@
  */
 #include "format_fixtures.h"
 
-#include "format/data_file.h"
+#include "format/page_files.h"
 
 #define ROW "10 00 0800 07000000 0100 00"
 #define GHOST "1c 00 0800 08000000 0100 00"
@@ -135,6 +135,14 @@ test_any_slot_count_or_offset_is_bounded(void **state)
 	}
 }
 
+static PageStore *
+store_of(MemoryFile *file)
+{
+	ByteSource *source = &file->source;
+
+	return page_files_open(&source, 1, fixture_allocate, &fault);
+}
+
 static void
 test_file_header(void **state)
 {
@@ -146,7 +154,7 @@ test_file_header(void **state)
 	assert_int_equal(header.file_id, 2);
 	assert_int_equal(header.size, file->length);
 	assert_int_equal(header.binding[BINDING_SIZE - 1], 0xB1);
-	assert_null(data_file_open(&file->source, fixture_allocate, &fault));
+	assert_null(store_of(file));
 	assert_fault_says(&fault, FAULT_WRONG_FILE_KIND, "not a primary data file");
 
 	for (size_t i = 0; i < COUNT_OF(cut_to); i++)
@@ -216,7 +224,7 @@ note_visit(void *arg, const SourcePage *page, RowId id, const Row *row, Fault *i
 static DataFile *
 opened(MemoryFile *file)
 {
-	DataFile *data_file = data_file_open(&file->source, fixture_allocate, &fault);
+	DataFile *data_file = data_file_open(store_of(file), fixture_allocate, &fault);
 
 	assert_non_null(data_file);
 	visits = 0;
