@@ -87,6 +87,24 @@ CREATE TABLE sqlcapture.source_table (
 	UNIQUE (pipeline_id, source_schema, source_table)
 );
 
+CREATE TABLE sqlcapture.table_setting (
+	table_id integer PRIMARY KEY,
+	target_schema text,
+	target_name text,
+	row_filter text,
+	on_bad_text text NOT NULL DEFAULT 'quarantine' CHECK (on_bad_text IN ('quarantine', 'replace')),
+	writable_generation integer NOT NULL DEFAULT 0	-- the last that local writes may have changed
+);
+
+CREATE TABLE sqlcapture.column_setting (
+	table_id integer NOT NULL,
+	name text NOT NULL,
+	object_id integer NOT NULL,
+	column_id integer NOT NULL,
+	target_type text	-- null if the column is excluded
+);
+CREATE INDEX ON sqlcapture.column_setting (table_id);
+
 CREATE TABLE sqlcapture.source_column (
 	table_id integer,
 	ordinal integer,
@@ -296,8 +314,14 @@ CREATE FUNCTION sqlcapture.add_tables(pipeline text, tables text[]) RETURNS void
 CREATE FUNCTION sqlcapture.remove_tables(pipeline text, tables text[]) RETURNS void
 	AS 'MODULE_PATHNAME', 'sqlcapture_remove_tables' LANGUAGE C;
 
-REVOKE ALL ON FUNCTION sqlcapture.alter_pipeline, sqlcapture.add_tables, sqlcapture.remove_tables
-	FROM PUBLIC;
+CREATE FUNCTION sqlcapture.alter_table(
+	pipeline text, source_table text, target_name text DEFAULT NULL,
+	target_schema text DEFAULT NULL, exclude_columns text[] DEFAULT NULL,
+	column_types jsonb DEFAULT NULL, row_filter text DEFAULT NULL, on_bad_text text DEFAULT NULL)
+RETURNS void AS 'MODULE_PATHNAME', 'sqlcapture_alter_table' LANGUAGE C;
+
+REVOKE ALL ON FUNCTION sqlcapture.alter_pipeline, sqlcapture.add_tables, sqlcapture.remove_tables,
+	sqlcapture.alter_table FROM PUBLIC;
 
 CREATE FUNCTION sqlcapture.start(pipeline text) RETURNS void
 	AS 'MODULE_PATHNAME', 'sqlcapture_start' LANGUAGE C;
@@ -370,6 +394,30 @@ FROM sqlcapture.pipeline AS p
 LEFT JOIN sqlcapture.pipeline_intent AS i ON i.pipeline_id = p.id
 WHERE pg_catalog.pg_has_role(p.owner::oid, 'USAGE') OR pg_catalog.pg_has_role('pg_monitor', 'USAGE');
 
+-- Who has kept a pipeline waiting for a second.  Its workers are those that hold the pipeline's
+-- lock in shared mode.  pg_stat_activity itself hides a query from those who may not see it.
+CREATE VIEW sqlcapture.lock_holder AS
+WITH locks AS MATERIALIZED (SELECT * FROM pg_catalog.pg_locks),
+workers AS (
+	SELECT objid::integer AS pipeline_id, pid FROM locks
+	WHERE classid = 'sqlcapture.pipeline'::regclass AND objsubid = 0 AND granted
+		AND mode = 'RowExclusiveLock' AND database = (SELECT oid FROM pg_catalog.pg_database
+			WHERE datname = pg_catalog.current_database()))
+SELECT DISTINCT ON (w.pipeline_id) w.pipeline_id, holder.pid, l.waitstart AS since, r.relation,
+	pg_catalog.format('waiting for a lock%s that %s holds or awaits%s',
+		' on ' || r.relation::regclass::text,
+		CASE WHEN holder.pid = 0 THEN 'a prepared transaction'
+			ELSE 'process ' || holder.pid || coalesce(' of role ' || a.usename, '') END,
+		'; its latest query: ' || nullif(a.query, '<insufficient privilege>')) AS detail
+FROM workers AS w
+JOIN locks AS l ON l.pid = w.pid AND l.waitstart < pg_catalog.clock_timestamp() - interval '1 s'
+CROSS JOIN LATERAL pg_catalog.unnest(pg_catalog.pg_blocking_pids(l.pid)) AS holder (pid)
+CROSS JOIN LATERAL (SELECT coalesce(l.relation,
+	(SELECT min(relation) FROM locks WHERE pid = l.pid AND locktype = 'tuple'))) AS r (relation)
+LEFT JOIN pg_catalog.pg_stat_activity AS a ON a.pid = holder.pid
+WHERE (w.pipeline_id, holder.pid) NOT IN (TABLE workers)
+ORDER BY w.pipeline_id, l.waitstart, holder.pid;
+
 CREATE VIEW sqlcapture.status WITH (security_barrier) AS
 SELECT p.name AS pipeline, p.mode,
 	CASE WHEN p.intent IS NULL THEN 'stopped'
@@ -384,12 +432,14 @@ SELECT p.name AS pipeline, p.mode,
 	coalesce(s.source_lookups, 0) AS source_lookups,
 	coalesce(s.rows_ahead, 0) AS rows_ahead,
 	t.stale AS tables_stale,
-	s.read_lsn::sqlcapture.lsn, w.last_contact, coalesce(h.detail, w.error_detail) AS last_error,
+	s.read_lsn::sqlcapture.lsn, w.last_contact, coalesce(h.detail, k.detail, w.error_detail) AS last_error,
+	k.pid AS blocked_by,
 	w.worker_pid, coalesce(w.spilled_bytes, 0) AS spilled_bytes, p.server,
 	p.on_ddl, p.on_new_table, p.on_problem, p.local_writes
 FROM sqlcapture.visible_pipeline AS p
 LEFT JOIN sqlcapture.pipeline_position AS s ON s.pipeline_id = p.id
 LEFT JOIN sqlcapture.worker_activity() AS w ON w.pipeline_id = p.id
+LEFT JOIN sqlcapture.lock_holder AS k ON k.pipeline_id = p.id
 LEFT JOIN sqlcapture.problem AS h ON h.pipeline_id = p.id AND h.table_id = 0
 CROSS JOIN LATERAL (
 	SELECT count(*) FILTER (WHERE state = 'loading' AND NOT is_healing) AS loading,
@@ -426,7 +476,28 @@ UNION ALL
 SELECT p.name, NULL, NULL, w.error_code, w.error_detail, w.error_fix, w.failing_since
 FROM sqlcapture.visible_pipeline AS p
 JOIN sqlcapture.worker_activity() AS w ON w.pipeline_id = p.id
-WHERE w.failing_since IS NOT NULL AND p.intent = 'started';
+WHERE w.failing_since IS NOT NULL AND p.intent = 'started'
+UNION ALL
+SELECT p.name, t.source_schema, t.source_table, 'target-unavailable', k.detail,
+	CASE WHEN k.pid = 0 THEN 'Commit or roll back that transaction; pg_prepared_xacts lists it.'
+		ELSE 'End that transaction, or: SELECT pg_terminate_backend(' || k.pid || ');' END, k.since
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.lock_holder AS k ON k.pipeline_id = p.id
+LEFT JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id AND t.target = k.relation;
+
+CREATE VIEW sqlcapture.table_settings WITH (security_barrier) AS
+SELECT p.name AS pipeline, t.source_schema, t.source_table, s.target_name, s.target_schema,
+	c.exclude_columns, c.column_types, s.row_filter,
+	coalesce(s.on_bad_text, 'quarantine') AS on_bad_text
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id AND t.state <> 'removed'
+LEFT JOIN sqlcapture.table_setting AS s ON s.table_id = t.id
+CROSS JOIN LATERAL (
+	SELECT array_agg(name ORDER BY column_id) FILTER (WHERE target_type IS NULL) AS exclude_columns,
+		jsonb_object_agg(name, target_type) FILTER (WHERE target_type IS NOT NULL) AS column_types
+	FROM sqlcapture.column_setting WHERE table_id = t.id) AS c;
+
+GRANT SELECT ON sqlcapture.table_settings TO PUBLIC;
 
 CREATE VIEW sqlcapture.events WITH (security_barrier) AS
 SELECT p.name AS pipeline, e.id, e.at, e.kind, e.source_schema, e.source_table, e.detail, e.role

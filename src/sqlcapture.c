@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 
 #include "common/settings.h"
+#include "control/write_guard.h"
 #include "state/shared.h"
 #include "worker/launcher.h"
 
@@ -27,6 +28,8 @@ _PG_init(void)
 	shared_request();
 
 	/* pg_upgrade starts both clusters, and nothing may write to either. */
-	if (!IsBinaryUpgrade)
-		launcher_register();
+	if (IsBinaryUpgrade)
+		return;
+	launcher_register();
+	write_guard_install();
 }

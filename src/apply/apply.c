@@ -28,6 +28,9 @@ typedef struct ParkedRow
 	HeapTuple tuple;
 } ParkedRow;
 
+/* The locator of a row that the filter keeps out.  Every other is longer. */
+static const Bytes outside = {(const uint8_t *) "-", 1};
+
 static List *parking_tables;
 static size_t parked_bytes;
 
@@ -146,12 +149,15 @@ apply_settle(void)
 	parked_bytes = 0;
 }
 
+/* NULL if the filter keeps the row out. */
 static Leaf *
 form_new_row(Target *target, const SourceValue *values)
 {
 	Leaf *leaf;
 
 	target_convert(target, values);
+	if (target->filter != NULL && !row_filter_passes(target->filter, &target->row, NULL))
+		return NULL;
 	leaf = target_leaf(target, &target->row);
 	leaf_form(leaf, &target->row, NULL);
 	return leaf;
@@ -163,6 +169,8 @@ apply_load(TrackedTable *table, const SourceValue *values)
 	Target *target = target_of(table);
 	Leaf *leaf = form_new_row(target, values);
 
+	if (leaf == NULL)
+		return outside;
 	leaf_insert(leaf);
 	return target->key_count == 0 ? keyless_locator(leaf) : apply_locator(table, values);
 }
@@ -177,6 +185,8 @@ apply_insert(TrackedTable *table, const SourceValue *values)
 	if (target->key_count == 0)
 		return apply_load(table, values);
 	leaf = form_new_row(target, values);
+	if (leaf == NULL)
+		return outside;
 	locator = apply_locator(table, values);
 	insert_or_park(target, leaf, locator,
 				   target->key_can_collide && leaf_find(leaf, &target->row, NULL));
@@ -190,6 +200,8 @@ find_old_row(Target *target, Bytes locator, bool *stored)
 	ParkedRow *parked;
 	Leaf *leaf;
 
+	if (bytes_equal(locator, outside))
+		return NULL;
 	if (target->key_count == 0)
 	{
 		leaf = target_leaf(target, NULL);
@@ -214,6 +226,55 @@ pg_attribute_noreturn() report_missing_row(const Target *target)
 	raise_problem(FAULT_ROW_UNKNOWN, "the source changed a row%s%s that the target does not have",
 				  target->key_count > 0 ? " with key " : "",
 				  target->key_count > 0 ? target_describe_key(target, &target->old_key) : "");
+}
+
+/* A keyless row's own locator says whether it is outside. */
+static bool
+may_be_outside(const Target *target, Bytes locator)
+{
+	return target->filter != NULL && (target->key_count > 0 || bytes_equal(locator, outside));
+}
+
+bool
+apply_is_outside(TrackedTable *table, Bytes locator)
+{
+	Target *target = target_of(table);
+	bool stored;
+
+	return may_be_outside(target, locator) && byte_map_get(target->parked, locator) == NULL &&
+		   find_old_row(target, locator, &stored) == NULL;
+}
+
+static void
+remove_old_row(Target *target, Leaf *leaf, bool stored, Bytes locator)
+{
+	leaf_enter(leaf);
+	if (stored)
+		leaf_delete(leaf);
+	key_was_vacated(target, locator);
+}
+
+/* Removes the leaf's old_row if the filter does not let target->row in. */
+static bool
+leaves_filter(Target *target, Leaf *leaf, bool stored, Bytes locator)
+{
+	bool leaves = target->filter != NULL && !row_filter_passes(target->filter, &target->row, leaf);
+
+	if (leaves)
+		remove_old_row(target, leaf, stored, locator);
+	leaf_enter(leaf);
+	return leaves;
+}
+
+bool
+apply_has_all_values(const TrackedTable *table, const SourceValue *values)
+{
+	for (int i = 0; i < table->def.column_count; i++)
+	{
+		if (values[i].form == VALUE_UNCHANGED)
+			return false;
+	}
+	return true;
 }
 
 /* A row that moves to another partition takes its unchanged values along. */
@@ -268,10 +329,14 @@ apply_update(TrackedTable *table, Bytes locator, const SourceValue *values)
 	bool stored;
 	Leaf *leaf;
 
-	target_convert(target, values);
 	leaf = find_old_row(target, locator, &stored);
+	if (leaf == NULL && may_be_outside(target, locator) && apply_has_all_values(table, values))
+		return apply_insert(table, values);
 	if (leaf == NULL)
 		report_missing_row(target);
+	target_convert(target, values);
+	if (leaves_filter(target, leaf, stored, locator))
+		return outside;
 	if (target->key_count == 0)
 	{
 		leaf_form(leaf, &target->row, leaf->old_row);
@@ -293,11 +358,14 @@ apply_upsert(TrackedTable *table, const SourceValue *values)
 
 	if (leaf == NULL)
 	{
-		insert_or_park(target, form_new_row(target, values), locator, false);
+		leaf = form_new_row(target, values);
+		if (leaf != NULL)
+			insert_or_park(target, leaf, locator, false);
 		return;
 	}
 	target_convert(target, values);
-	replace_keyed_row(target, leaf, stored, locator, locator);
+	if (!leaves_filter(target, leaf, stored, locator))
+		replace_keyed_row(target, leaf, stored, locator, locator);
 }
 
 static bool
@@ -306,18 +374,15 @@ delete_row(Target *target, Bytes locator)
 	bool stored;
 	Leaf *leaf = find_old_row(target, locator, &stored);
 
-	if (leaf == NULL)
-		return false;
-	if (stored)
-		leaf_delete(leaf);
-	key_was_vacated(target, locator);
-	return true;
+	if (leaf != NULL)
+		remove_old_row(target, leaf, stored, locator);
+	return leaf != NULL;
 }
 
 void
 apply_delete(TrackedTable *table, Bytes locator)
 {
-	if (!delete_row(target_of(table), locator))
+	if (!delete_row(target_of(table), locator) && !may_be_outside(target_of(table), locator))
 		report_missing_row(target_of(table));
 }
 
@@ -337,9 +402,11 @@ apply_recover(TrackedTable *table, Bytes locator)
 	if (byte_map_get(target->parked, locator) != NULL)
 		return NULL;
 	leaf = find_old_row(target, locator, &stored);
-	if (leaf == NULL)
+	if (leaf == NULL && !may_be_outside(target, locator))
 		report_missing_row(target);
-	return leaf_has_replica_trigger(leaf) ? NULL : target_recover(target, leaf);
+	if (leaf == NULL || table->settings.others_may_have_written || leaf_has_replica_trigger(leaf))
+		return NULL;
+	return target_recover(target, leaf);
 }
 
 void

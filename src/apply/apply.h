@@ -5,6 +5,10 @@
  * Values come in the order of TableDef.columns.  A row is named by a locator, which for a table
  * with a row key is that key, packed.  Everything here allocates in the current memory context,
  * which the caller should reset after each row, and needs an open batch.
+ *
+ * Under a row filter, a write may leave its row outside the target.  It then returns a locator that
+ * says so, and a key that the target lacks is taken to mean the same.  Such a row can be deleted,
+ * and updated with all its values.
  */
 #ifndef SQLCAPTURE_APPLY_H
 #define SQLCAPTURE_APPLY_H
@@ -28,9 +32,16 @@ extern void apply_delete(TrackedTable *table, Bytes locator);
 extern void apply_upsert(TrackedTable *table, const SourceValue *values);
 extern bool apply_delete_if_present(TrackedTable *table, Bytes locator);
 
+/* False if one is VALUE_UNCHANGED. */
+extern bool apply_has_all_values(const TrackedTable *table, const SourceValue *values);
+
+/* Whether a row filter keeps this row out of the target. */
+extern bool apply_is_outside(TrackedTable *table, Bytes locator);
+
 /*
- * The stored forms of a target row's values, as far as they are certain.  NULL if a trigger may
- * have altered them.  Raises row-unknown if the target lacks the row.
+ * The stored forms of a target row's values, as far as they are certain.  NULL if a trigger or a
+ * user may have altered them, or the row is outside.  Raises row-unknown if the target lacks the
+ * row.
  */
 extern OldValue *apply_recover(TrackedTable *table, Bytes locator);
 

@@ -232,6 +232,21 @@ convert_value(Converter *converter, const SourceValue *value, bool *isnull)
 	return *isnull ? (Datum) 0 : converter->decode(converter, value);
 }
 
+void
+converter_replace_bad_text(Converter *converter)
+{
+	converter->replaces_bad_text = true;
+}
+
+bool
+converter_take_replacement(Converter *converter)
+{
+	bool has_replaced = converter->has_replaced;
+
+	converter->has_replaced = false;
+	return has_replaced;
+}
+
 bool
 recode_text(FmgrInfo *conversion, int from_encoding, int to_encoding, Bytes *string)
 {

@@ -33,6 +33,9 @@ struct Converter
 	void *domain_state;
 	MemoryContext context;
 
+	bool replaces_bad_text;
+	bool has_replaced;
+
 	bool recodes; /* the database is neither UTF8 nor SQL_ASCII */
 	FmgrInfo from_utf8;
 	FmgrInfo to_utf8;

@@ -11,6 +11,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "apply/bad_text.h"
 #include "apply/target.h"
 #include "common/report.h"
 #include "format/row.h"
@@ -66,6 +67,8 @@ create_converters(Target *target)
 		if (target->converters[i] == NULL)
 			raise_problem(FAULT_TARGET_UNSUITABLE, "column \"%s\" does not suit its source: %s",
 						  NameStr(attribute->attname), fault.detail);
+		if (target->table->settings.replaces_bad_text && def->columns[i].key_ordinal == 0)
+			converter_replace_bad_text(target->converters[i]);
 	}
 }
 
@@ -110,6 +113,8 @@ target_of(TrackedTable *table)
 		target->key_columns[i] = table_key_column(&table->def, i + 1);
 	target->key_can_collide = key_can_collide(&table->def);
 	create_converters(target);
+	if (table->settings.row_filter != NULL)
+		target->filter = row_filter_create(target->root);
 	if (target->root->relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
 		prepare_routing(target);
 
@@ -279,6 +284,8 @@ target_convert(Target *target, const SourceValue *values)
 		explain_conversion_error(target, column, context);
 	}
 	PG_END_TRY();
+	if (target->table->settings.replaces_bad_text)
+		bad_text_record(target);
 }
 
 void
@@ -291,6 +298,14 @@ target_convert_key(Target *target, Bytes packed_key)
 
 		convert_column(target, target->key_columns[i], &value, &target->old_key);
 	}
+}
+
+/* A value that no row could hold is not worth fetching, and U+FFFD may stand for anything. */
+static bool
+tells_of_source(const Target *target, Datum varlena)
+{
+	return toast_raw_datum_size(varlena) <= (Size) 4 * ROW_MAX_SIZE &&
+		   !(target->table->settings.replaces_bad_text && bad_text_may_be_in(varlena));
 }
 
 OldValue *
@@ -315,9 +330,8 @@ target_recover(Target *target, Leaf *leaf)
 		if (slot->tts_isnull[attribute])
 			continue;
 
-		/* A value that no row could hold is not worth fetching. */
 		if (TupleDescAttr(slot->tts_tupleDescriptor, attribute)->attlen == -1 &&
-			toast_raw_datum_size(slot->tts_values[attribute]) > (Size) 4 * ROW_MAX_SIZE)
+			!tells_of_source(target, slot->tts_values[attribute]))
 			old[i].certainty = CERTAIN_NOTHING;
 		else
 			old[i].certainty = certainties[recover_value(target->converters[i],

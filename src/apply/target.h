@@ -6,6 +6,7 @@
 #define SQLCAPTURE_TARGET_H
 
 #include "apply/leaf.h"
+#include "apply/row_filter.h"
 #include "apply/types.h"
 #include "common/byte_map.h"
 #include "format/rebuild.h"
@@ -21,6 +22,8 @@ typedef struct Target
 	int key_count;
 	int key_columns[INDEX_MAX_KEYS];
 	bool key_can_collide; /* the source may repeat a key in the middle of a statement */
+
+	RowFilter *filter; /* NULL if the target holds every row */
 
 	Leaf *root;
 	ModifyTableState *routing; /* NULL unless partitioned */

@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -75,7 +76,7 @@ target_type_for(const SourceColumn *column)
 	MappedType mapped;
 	Fault fault;
 
-	if (!map_type(&column->type, &mapped, &fault))
+	if (!map_column(column, &mapped, &fault))
 		elog(ERROR, "%s", fault.detail);
 	return mapped;
 }
@@ -105,6 +106,36 @@ column_clause(const Pipeline *pipeline, const TrackedTable *table, int i)
 					wants_not_null(pipeline, column) ? " NOT NULL" : "");
 }
 
+static void
+provide_schema(const char *schema)
+{
+	if (!OidIsValid(get_namespace_oid(schema, true)))
+		run_as(GetUserId(), psprintf("CREATE SCHEMA %s", quote_identifier(schema)));
+}
+
+static void
+rename_as_caller(Oid relation, const char *name)
+{
+	if (name != NULL && strcmp(name, get_rel_name(relation)) != 0)
+		run_as(GetUserId(), psprintf("ALTER TABLE %s RENAME TO %s", relation_label(relation),
+									 quote_identifier(name)));
+}
+
+/* It takes two statements, and the name in between must be free too. */
+void
+target_move(const TrackedTable *table, const char *schema, const char *name)
+{
+	if (name != NULL && !OidIsValid(get_relname_relid(name, get_rel_namespace(table->target))))
+		rename_as_caller(table->target, name);
+	if (schema != NULL)
+	{
+		provide_schema(schema);
+		run_as(GetUserId(), psprintf("ALTER TABLE %s SET SCHEMA %s", relation_label(table->target),
+									 quote_identifier(schema)));
+	}
+	rename_as_caller(table->target, name);
+}
+
 void
 target_establish(const Pipeline *pipeline, TrackedTable *table, const TargetPlan *plan)
 {
@@ -115,10 +146,12 @@ target_establish(const Pipeline *pipeline, TrackedTable *table, const TargetPlan
 		table->target_is_ours = table->target_is_ours && table->target == plan->existing;
 		table->target = plan->existing;
 		tables_release_target(table->target);
+
+		/* Sessions remember that they may write to it. */
+		CacheInvalidateRelcacheByRelid(table->target);
 		return;
 	}
-	if (!OidIsValid(get_namespace_oid(plan->schema, true)))
-		run_as(GetUserId(), psprintf("CREATE SCHEMA %s", quote_identifier(plan->schema)));
+	provide_schema(plan->schema);
 
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "CREATE TABLE %s (",

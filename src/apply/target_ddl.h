@@ -11,6 +11,9 @@
 /* Carries out a plan without a defect: creates the table, or adopts the one that is there. */
 extern void target_establish(const Pipeline *pipeline, TrackedTable *table, const TargetPlan *plan);
 
+/* Gives the target another schema and name; NULL leaves either as it is. */
+extern void target_move(const TrackedTable *table, const char *schema, const char *name);
+
 /* Empties the target, and if it is ours gives it the table's present columns. */
 extern void target_reset(const Pipeline *pipeline, const TrackedTable *table);
 

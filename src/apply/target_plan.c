@@ -75,12 +75,15 @@ choose_name(TargetPlanner *planner, TrackedTable *table, TargetPlan *plan)
 {
 	List *rejected = NIL;
 
-	plan->schema = planner->pipeline->target_schema;
+	plan->schema = table->settings.target_schema != NULL ? pstrdup(table->settings.target_schema)
+														 : planner->pipeline->target_schema;
 	if (plan->schema == NULL)
 		plan->schema = target_name(table->def.schema, planner->style, false, NIL);
 	for (;;)
 	{
-		plan->name = target_name(table->def.name, planner->style, false, rejected);
+		plan->name = table->settings.target_name != NULL
+						 ? target_name(table->settings.target_name, NAMES_KEEP, false, rejected)
+						 : target_name(table->def.name, planner->style, false, rejected);
 		if (byte_map_get(planner->taken, label_of(plan->schema, plan->name)) == NULL)
 			break;
 		rejected = lappend(rejected, plan->name);
@@ -215,7 +218,7 @@ source_table_defect(const TableDef *def)
 		MappedType mapped;
 		Fault fault;
 
-		if (!map_type(&def->columns[i].type, &mapped, &fault))
+		if (!map_column(&def->columns[i], &mapped, &fault))
 			return psprintf("column \"%s\" of %s: %s", def->columns[i].name, table_label(def),
 							fault.detail);
 	}

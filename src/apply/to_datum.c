@@ -89,9 +89,14 @@ text_of_utf16(Converter *converter, Bytes stored)
 	Fault fault;
 
 	check_storable_length(stored.length / 2);
-	utf8 = allocate_text(stored.length / 2 * 3);
+	utf8 = allocate_text((stored.length + 1) / 2 * 3);
 	if (!utf16_to_utf8(stored, VARDATA(utf8), &length, &fault))
-		raise_fault(&fault);
+	{
+		if (!converter->replaces_bad_text)
+			raise_fault(&fault);
+		length = utf16_to_utf8_replacing(stored, VARDATA(utf8));
+		converter->has_replaced = true;
+	}
 	return finish_text(converter, utf8, length);
 }
 
@@ -107,7 +112,12 @@ text_of_code_page(Converter *converter, int code_page, Bytes stored)
 		return varlena_of(stored);
 	utf8 = allocate_text(stored.length * 3);
 	if (!code_page_to_utf8(code_page, stored, VARDATA(utf8), &length, &fault))
-		raise_fault(&fault);
+	{
+		if (!converter->replaces_bad_text ||
+			!code_page_to_utf8_replacing(code_page, stored, VARDATA(utf8), &length))
+			raise_fault(&fault);
+		converter->has_replaced = true;
+	}
 	return finish_text(converter, utf8, length);
 }
 

@@ -9,6 +9,8 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_type.h"
 
 #include "apply/converter.h"
 
@@ -99,6 +101,22 @@ map_type(const ColumnType *source, MappedType *mapped, Fault *fault)
 		return FAIL(fault, FAULT_TABLE_UNSUPPORTED, "SQL Server's %s has no mapping to PostgreSQL",
 					source_type_name(source));
 	*mapped = map_valid_type(source);
+	return true;
+}
+
+bool
+map_column(const SourceColumn *column, MappedType *mapped, Fault *fault)
+{
+	if (!map_type(&column->type, mapped, fault))
+		return false;
+	if (column->target_type == NULL)
+		return true;
+	parseTypeString(column->target_type, &mapped->type, &mapped->typmod, true);
+	if (!OidIsValid(mapped->type))
+		return FAIL(fault, FAULT_TARGET_UNSUITABLE, "its chosen type, %s, does not exist",
+					column->target_type);
+	if (TypeCategory(mapped->type) == TYPCATEGORY_STRING && column->type.id != SQL_VECTOR)
+		mapped->loss = NULL;
 	return true;
 }
 

@@ -7,7 +7,7 @@
 
 #include "lib/stringinfo.h"
 
-#include "format/column.h"
+#include "format/table.h"
 
 typedef struct MappedType
 {
@@ -18,6 +18,9 @@ typedef struct MappedType
 
 /* False, with the reason, for a type that has no mapping.  Any code page will do for ASCII. */
 extern bool map_type(const ColumnType *source, MappedType *mapped, Fault *fault);
+
+/* The same, but where the user has chosen the column's type, that one. */
+extern bool map_column(const SourceColumn *column, MappedType *mapped, Fault *fault);
 
 /* The type as T-SQL spells it, such as "nvarchar(50)". */
 extern char *source_type_name(const ColumnType *source);
@@ -35,6 +38,12 @@ extern Converter *converter_create(const ColumnType *source, Oid target_type, in
 
 /* Raises value-not-storable or row-malformed.  Takes VALUE_NULL, _STORED and _RENDERED. */
 extern Datum convert_value(Converter *converter, const SourceValue *value, bool *isnull);
+
+/* From now on U+FFFD stands in for what text cannot hold.  The database must be in UTF8. */
+extern void converter_replace_bad_text(Converter *converter);
+
+/* Whether it has done so since the last call. */
+extern bool converter_take_replacement(Converter *converter);
 
 typedef enum Recovered
 {

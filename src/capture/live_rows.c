@@ -361,6 +361,7 @@ apply_splices(LiveChange *change, const RowUpdate *update)
 	if (values == NULL)
 		values = values_from_target(change, update, locator);
 	if (values == NULL || !is_complete(live, values) ||
+		(!apply_has_all_values(live->table, values) && apply_is_outside(live->table, locator)) ||
 		!bytes_equal(address_of_row(live, values, record_row_id(change->record)), change->address))
 		return false;
 

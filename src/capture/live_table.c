@@ -49,7 +49,7 @@ address_is_target_key(const LiveTable *live)
 		Fault ignored;
 
 		if (column->key_ordinal != i + 1 || !map_type(&column->type, &mapped, &ignored) ||
-			mapped.loss != NULL)
+			mapped.loss != NULL || column->target_type != NULL)
 			return false;
 	}
 	return true;
@@ -221,6 +221,9 @@ address_load(LiveTable *live, Bytes address, const SourceValue *values)
 {
 	Bytes locator = apply_load(live->table, values);
 
+	/* A row outside the filter holds its key in the map too, so that no other can share it. */
+	if (live->has_key && live->table->settings.row_filter != NULL)
+		locator = apply_locator(live->table, values);
 	if (live->is_mapped)
 		side_add_pair(SIDE_ROW_ADDRESS, live->table->id, address, locator);
 }

@@ -243,7 +243,7 @@ write_target(Capture *capture, FollowedPartition *partition, SideRow *home, cons
 	check_row_fits_layout(capture, partition, row);
 	values = read_columns(partition, row);
 	capture->position->changes_applied++;
-	if (locator->data == NULL)
+	if (locator->data == NULL || apply_is_outside(table, *locator))
 	{
 		if (!fragments_resolve(table, identity, values, false, &fault))
 			revisit(partition->owner, identity);

@@ -23,6 +23,7 @@
 #include "common/process.h"
 #include "control/arguments.h"
 #include "control/change.h"
+#include "control/write_guard.h"
 #include "state/events.h"
 #include "state/shared.h"
 
@@ -140,6 +141,7 @@ begin_change(FunctionCallInfo fcinfo, const char *function)
 	MemoryContextSwitchTo(previous);
 	pipeline = named_pipeline(fcinfo);
 	record_call(fcinfo, pipeline);
+	write_guard_renew();
 	return pipeline;
 }
 

@@ -7,6 +7,7 @@
 #include "control/arguments.h"
 #include "control/change.h"
 #include "control/policies.h"
+#include "state/table_settings.h"
 
 PG_FUNCTION_INFO_V1(sqlcapture_alter_pipeline);
 
@@ -25,6 +26,8 @@ sqlcapture_alter_pipeline(PG_FUNCTION_ARGS)
 {
 	Pipeline *pipeline = begin_change(fcinfo, "alter_pipeline()");
 
+	if (pipeline->allows_local_writes)
+		table_settings_note_local_writes(pipeline->id);
 	policies_from_arguments(fcinfo, 1, pipeline);
 	pipeline_save_policies(pipeline);
 	PG_RETURN_VOID();

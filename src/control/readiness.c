@@ -44,7 +44,7 @@ check_losses(Readiness *readiness, const TableDef *def)
 		MappedType mapped;
 		Fault fault;
 
-		if (map_type(&column->type, &mapped, &fault) && mapped.loss != NULL)
+		if (map_column(column, &mapped, &fault) && mapped.loss != NULL)
 			finding_warning(
 				&readiness->findings, "lossless-types", def,
 				psprintf("column \"%s\" (%s): %s%s", column->name, source_type_name(&column->type),
@@ -52,8 +52,7 @@ check_losses(Readiness *readiness, const TableDef *def)
 						 column->key_ordinal > 0
 							 ? "; two keys that differ only in that quarantine the table"
 							 : ""),
-				"To keep everything, create the target table beforehand with this "
-				"column as text.");
+				"To keep everything, give this column the type text with sqlcapture.alter_table.");
 	}
 	if (def->left_out != NULL)
 		finding_warning(
@@ -168,7 +167,7 @@ check_tables(Readiness *readiness, List *tracked, const Description *description
 		if (table->described || table->state == TABLE_QUARANTINED || table_has_left(table) ||
 			def == NULL)
 			continue;
-		table->def = *def;
+		table->def = *table_def_with_settings(table, def);
 		checked = lappend(checked, &table->def);
 		check_table(readiness, planner, table);
 	}

@@ -62,6 +62,8 @@ typedef struct SourceColumn
 	/* Only a live source sets these, and only its queries need them. */
 	bool key_descending;
 	const char *collation; /* of char and varchar */
+
+	const char *target_type; /* the user's choice, as PostgreSQL spells it; or NULL */
 } SourceColumn;
 
 /* Names are in UTF-8 as format code makes them, and in the server's encoding from then on. */
@@ -72,6 +74,9 @@ typedef struct TableDef
 	int32_t object_id;
 	int column_count;
 	SourceColumn *columns;
+	int excluded_count;
+	int32_t
+		*excluded_ids; /* of columns that the user wants left out, and are not among the above */
 	int partition_count;
 	PartitionDef *partitions;
 	int64_t rows; /* an estimate, for a table that is described without partitions */
@@ -80,6 +85,17 @@ typedef struct TableDef
 	const char *refusal_fix; /* T-SQL that lifts the refusal; or NULL */
 	const char *left_out; /* the names of computed columns that the source cannot give; or NULL */
 } TableDef;
+
+static inline bool
+column_is_excluded(const TableDef *table, int32_t column_id)
+{
+	for (int i = 0; i < table->excluded_count; i++)
+	{
+		if (table->excluded_ids[i] == column_id)
+			return true;
+	}
+	return false;
+}
 
 static inline const StoredColumn *
 find_stored_column(const PartitionDef *partition, int32_t column_id)

@@ -2,8 +2,8 @@
  * text.c
  *		Stored strings to UTF-8 and back.
  *
- * Nothing is ever replaced: a value that has no exact UTF-8 form is refused, with the position of
- * the first character at fault.  Positions count from 1, as SUBSTRING does on the source.
+ * Unless replacing is asked for, a value that has no exact UTF-8 form is refused, with the position
+ * of the first character at fault.  Positions count from 1, as SUBSTRING does on the source.
  */
 #include "format/text.h"
 
@@ -17,6 +17,8 @@
 #define LAST_SURROGATE 0xdfff
 #define FIRST_SUPPLEMENTARY 0x10000
 #define LAST_CHARACTER 0x10ffff
+#define LONGEST_CHARACTER 4 /* in bytes, in every encoding */
+#define CODE_PAGE_UTF16 1200
 
 /* A word with 1 in each byte, or in each 16-bit unit. */
 #define EACH_BYTE UINT64_C(0x0101010101010101)
@@ -270,5 +272,66 @@ utf8_to_code_page(int code_page, Bytes in, uint8_t *out, size_t *out_length)
 			out[(*out_length)++] = (uint8_t) (code >> 8);
 		out[(*out_length)++] = (uint8_t) code;
 	}
+	return true;
+}
+
+/* Decodes the shortest start of the text that is a character.  Returns its size, or 0. */
+static size_t
+decode_first(int code_page, Bytes in, char *out, size_t *out_length)
+{
+	size_t unit = code_page == CODE_PAGE_UTF16 ? 2 : 1;
+	Fault ignored;
+
+	for (Bytes start = {in.data, unit};
+		 start.length <= in.length && start.length <= LONGEST_CHARACTER; start.length += unit)
+	{
+		if (code_page == CODE_PAGE_UTF16
+				? utf16_to_utf8(start, out, out_length, &ignored)
+				: code_page_to_utf8(code_page, start, out, out_length, &ignored))
+			return start.length;
+	}
+	return 0;
+}
+
+static size_t
+decode_replacing(int code_page, Bytes in, char *out)
+{
+	size_t done = 0;
+
+	for (size_t at = 0; at < in.length;)
+	{
+		size_t length;
+		size_t taken =
+			decode_first(code_page, (Bytes){in.data + at, in.length - at}, out + done, &length);
+
+		if (taken == 0)
+		{
+			length = sizeof(REPLACEMENT_CHARACTER) - 1;
+			memcpy(out + done, REPLACEMENT_CHARACTER, length);
+			taken = code_page == CODE_PAGE_UTF16 ? 2 : 1;
+		}
+		at += taken;
+		done += length;
+	}
+	return done;
+}
+
+size_t
+utf16_to_utf8_replacing(Bytes in, char *out)
+{
+	return decode_replacing(CODE_PAGE_UTF16, in, out);
+}
+
+bool
+code_page_to_utf8_replacing(int code_page, Bytes in, char *out, size_t *out_length)
+{
+	bool is_known = code_page == CODE_PAGE_UTF8 || code_page_table(code_page) != NULL;
+
+	for (size_t i = 0; !is_known && i < in.length; i++)
+	{
+		if (in.data[i] >= 0x80)
+			return false;
+	}
+	*out_length = decode_replacing(code_page, in, out);
 	return true;
 }

@@ -28,4 +28,12 @@ extern bool code_page_to_utf8(int code_page, Bytes in, char *out, size_t *out_le
  */
 extern bool utf8_to_code_page(int code_page, Bytes in, uint8_t *out, size_t *out_length);
 
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
+/* With U+FFFD for each unit that starts no character.  out holds (in.length + 1) / 2 * 3 bytes. */
+extern size_t utf16_to_utf8_replacing(Bytes in, char *out);
+
+/* Likewise for each byte.  False if the code page is not known, so that good text may be lost. */
+extern bool code_page_to_utf8_replacing(int code_page, Bytes in, char *out, size_t *out_length);
+
 #endif

@@ -105,12 +105,15 @@ void
 pipeline_delete(const Pipeline *pipeline)
 {
 	position_delete(pipeline->id);
-	store_run("WITH intent AS (DELETE FROM sqlcapture.pipeline_intent WHERE pipeline_id = $1), "
-			  "problems AS (DELETE FROM sqlcapture.problem WHERE pipeline_id = $1), "
-			  "events AS (DELETE FROM sqlcapture.event WHERE pipeline_id = $1), "
-			  "tables AS (DELETE FROM sqlcapture.source_table WHERE pipeline_id = $1) "
-			  "DELETE FROM sqlcapture.pipeline WHERE id = $1",
-			  "i", pipeline->id);
+	store_run(
+		"WITH intent AS (DELETE FROM sqlcapture.pipeline_intent WHERE pipeline_id = $1), "
+		"problems AS (DELETE FROM sqlcapture.problem WHERE pipeline_id = $1), "
+		"events AS (DELETE FROM sqlcapture.event WHERE pipeline_id = $1), "
+		"tables AS (DELETE FROM sqlcapture.source_table WHERE pipeline_id = $1 RETURNING id), "
+		"settings AS (DELETE FROM sqlcapture.table_setting WHERE table_id IN (TABLE tables)), "
+		"columns AS (DELETE FROM sqlcapture.column_setting WHERE table_id IN (TABLE tables)) "
+		"DELETE FROM sqlcapture.pipeline WHERE id = $1",
+		"i", pipeline->id);
 }
 
 void

@@ -202,6 +202,8 @@ tables_read(int32 pipeline_id)
 			read_columns(table);
 			read_partitions(table);
 		}
+		table_settings_read(table);
+		table->def = *table_def_with_settings(table, &table->def);
 		tables = lappend(tables, table);
 	}
 	return tables;

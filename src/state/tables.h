@@ -7,6 +7,7 @@
 
 #include "format/table.h"
 #include "state/pipeline.h"
+#include "state/table_settings.h"
 
 typedef enum TableState
 {
@@ -39,6 +40,7 @@ typedef struct TrackedTable
 	int32 generation;
 	Oid target;
 	bool target_is_ours; /* we created it, and may alter it */
+	TableSettings settings;
 
 	/* Until the table is described, def holds only its names. */
 	bool described;

@@ -43,8 +43,11 @@ compare_column(Result result, Comparison *comparison)
 	const TableDef *table = comparison->table;
 	SourceColumn now = read_column(result);
 	int64 ordinal = tds_integer(result, DEFINITION_PRIMARY_KEY_ORDINAL);
-	int index = comparison->columns_seen++;
+	int index = comparison->columns_seen;
 
+	if (ordinal == 0 && column_is_excluded(table, now.id))
+		return;
+	comparison->columns_seen++;
 	if (index >= table->column_count || !same_column(&table->columns[index], &now) ||
 		!same_text(table->schema, tds_text(result, RELATION_SCHEMA)) ||
 		!same_text(table->name, tds_text(result, RELATION_NAME)))

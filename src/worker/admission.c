@@ -82,7 +82,7 @@ admit_table(Source *source, Stream *stream, TargetPlanner *planner, TrackedTable
 		table_set_aside(table, TABLE_REFUSED, obstacle->code, obstacle->detail, obstacle->fix);
 		return;
 	}
-	table->def = *def;
+	table->def = *table_def_with_settings(table, def);
 	plan = target_plan(planner, table);
 	if (plan.defect != NULL)
 	{

@@ -57,6 +57,9 @@ class Pipeline:
     def alter(self, **policies):
         return self._control("alter_pipeline", **policies)
 
+    def alter_table(self, source_table, **settings):
+        return self._control("alter_table", source_table, **settings)
+
     def add_tables(self, *patterns):
         return self._control("add_tables", list(patterns))
 

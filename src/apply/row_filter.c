@@ -1,0 +1,240 @@
+/*
+ * row_filter.c
+ *		A user's condition on which rows of a table its target holds.
+ *
+ * The text goes to PostgreSQL's parser as one expression, and is never pasted into a statement. Its
+ * names can only mean the columns that the source fills, so it needs no target to be checked.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_collate.h"
+#include "parser/parse_expr.h"
+#include "parser/parser.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
+
+#include "apply/row_filter.h"
+#include "apply/types.h"
+#include "common/identity.h"
+
+struct RowFilter
+{
+	Leaf *root;
+	ExprState *condition;
+	ExprContext *context;
+};
+
+/* What a normalized filter is written and read under. */
+static const char *const literal_settings[][2] = {{"DateStyle", "ISO, YMD"},
+												  {"IntervalStyle", "postgres"},
+												  {"extra_float_digits", "3"},
+												  {"standard_conforming_strings", "on"}};
+
+static void
+pg_attribute_noreturn() reject(const char *reason)
+{
+	ereport(ERROR,
+			(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("invalid row filter: %s", reason),
+			 errhint("Write an immutable condition on the target's columns, such as "
+					 "'region = 7 AND NOT archived'.")));
+}
+
+static void
+use_literal_settings(void)
+{
+	for (size_t i = 0; i < lengthof(literal_settings); i++)
+		(void) set_config_option(literal_settings[i][0], literal_settings[i][1], PGC_USERSET,
+								 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
+/* If two keys could be one in the target, the delete of a row outside might hit one inside. */
+static void
+check_key_is_exact(const SourceColumn *column, Oid target_type)
+{
+	MappedType mapped;
+	Fault ignored;
+
+	if (column->key_ordinal > 0 && map_type(&column->type, &mapped, &ignored) &&
+		mapped.loss != NULL && TypeCategory(target_type) != TYPCATEGORY_STRING)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("a row filter needs an exact key, and in column \"%s\" %s",
+							   column->name, mapped.loss),
+						errhint("Give that column the type text.")));
+}
+
+static TupleDesc
+visible_columns(const TrackedTable *table, Oid relation)
+{
+	TupleDesc columns = CreateTemplateTupleDesc(table->def.column_count);
+
+	for (int i = 0; i < table->def.column_count; i++)
+	{
+		const char *name = table->target_columns[i];
+		Oid collation = InvalidOid;
+		MappedType type;
+		Fault fault;
+
+		if (OidIsValid(relation))
+			get_atttypetypmodcoll(relation, get_attnum(relation, name), &type.type, &type.typmod,
+								  &collation);
+		else if (!map_column(&table->def.columns[i], &type, &fault))
+			reject(fault.detail);
+		check_key_is_exact(&table->def.columns[i], type.type);
+		TupleDescInitEntry(columns, (AttrNumber) (i + 1), name, type.type, type.typmod, 0);
+		if (OidIsValid(collation))
+			TupleDescInitEntryCollation(columns, (AttrNumber) (i + 1), collation);
+	}
+	return columns;
+}
+
+static Node *
+resolve_column(ParseState *state, ColumnRef *reference)
+{
+	TupleDesc columns = state->p_ref_hook_state;
+	Node *name = linitial(reference->fields);
+
+	if (list_length(reference->fields) != 1 || !IsA(name, String))
+		reject("a column is named without its table");
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(columns, i);
+
+		if (strcmp(NameStr(column->attname), strVal(name)) == 0)
+			return (Node *) makeVar(1, column->attnum, column->atttypid, column->atttypmod,
+									column->attcollation, 0);
+	}
+	reject(psprintf("the source fills no column \"%s\" of the target", strVal(name)));
+}
+
+/* This mode of the parser takes all that may follow the word SELECT. */
+static Node *
+parse_lone_expression(const char *text)
+{
+	RawStmt *raw = linitial_node(RawStmt, raw_parser(text, RAW_PARSE_PLPGSQL_EXPR));
+	SelectStmt *select = castNode(SelectStmt, raw->stmt);
+	SelectStmt *bare = makeNode(SelectStmt);
+
+	bare->targetList = select->targetList;
+	if (list_length(select->targetList) != 1 || !equal(select, bare) ||
+		linitial_node(ResTarget, select->targetList)->name != NULL)
+		reject("it is not a single expression");
+	return linitial_node(ResTarget, select->targetList)->val;
+}
+
+/* An error's position would be taken for one in the caller's statement. */
+static void
+point_into_filter(void *text)
+{
+	int position = geterrposition();
+
+	if (position <= 0)
+		return;
+	errposition(0);
+	internalerrposition(position);
+	internalerrquery(text);
+}
+
+static Node *
+analyze(const char *text, TupleDesc columns)
+{
+	ErrorContextCallback callback = {error_context_stack, point_into_filter, pstrdup(text)};
+	ParseState *state = make_parsestate(NULL);
+	Node *condition;
+
+	error_context_stack = &callback;
+	state->p_sourcetext = text;
+	state->p_pre_columnref_hook = resolve_column;
+	state->p_ref_hook_state = columns;
+	condition = transformExpr(state, parse_lone_expression(text), EXPR_KIND_WHERE);
+	condition = coerce_to_boolean(state, condition, "a row filter");
+	assign_expr_collations(state, condition);
+	if (state->p_hasSubLinks)
+		reject("it has a subquery");
+	if (contain_mutable_functions((Node *) expression_planner(copyObject((Expr *) condition))))
+		reject("it uses a function or a cast that is not immutable");
+	error_context_stack = callback.previous;
+	return condition;
+}
+
+static char *
+deparse(Node *condition, TupleDesc columns)
+{
+	PlannedStmt *scope = makeNode(PlannedStmt);
+	RangeTblEntry *row = makeNode(RangeTblEntry);
+
+	row->rtekind = RTE_VALUES;
+	row->eref = makeAlias("target", NIL);
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(columns, i);
+
+		row->eref->colnames = lappend(row->eref->colnames, makeString(NameStr(column->attname)));
+		row->coltypes = lappend_oid(row->coltypes, column->atttypid);
+		row->coltypmods = lappend_int(row->coltypmods, column->atttypmod);
+		row->colcollations = lappend_oid(row->colcollations, column->attcollation);
+	}
+	scope->rtable = list_make1(row);
+	return deparse_expression(
+		condition, deparse_context_for_plan_tree(scope, list_make1(row->eref->aliasname)), false,
+		false);
+}
+
+char *
+row_filter_normalize(const char *filter, const TrackedTable *table, Oid relation)
+{
+	TupleDesc columns = visible_columns(table, relation);
+	Node *condition = analyze(filter, columns);
+	SavedIdentity saved;
+	char *normalized;
+
+	identity_assume(GetUserId(), &saved);
+	use_literal_settings();
+	normalized = deparse(condition, columns);
+	identity_restore(&saved);
+	return normalized;
+}
+
+RowFilter *
+row_filter_create(Leaf *root)
+{
+	TupleDesc columns = visible_columns(root->table, RelationGetRelid(root->relation));
+	RowFilter *filter = palloc(sizeof(RowFilter));
+	int setting_level = NewGUCNestLevel();
+	Node *condition;
+
+	use_literal_settings();
+	condition = analyze(root->table->settings.row_filter, columns);
+	AtEOXact_GUC(false, setting_level);
+
+	filter->root = root;
+	filter->condition = ExecInitQual(list_make1(expression_planner((Expr *) condition)), NULL);
+	filter->context = CreateExprContext(root->estate);
+	filter->context->ecxt_scantuple = ExecInitExtraTupleSlot(root->estate, columns, &TTSOpsVirtual);
+	return filter;
+}
+
+bool
+row_filter_passes(RowFilter *filter, const TargetRow *row, Leaf *old)
+{
+	TupleTableSlot *slot = ExecClearTuple(filter->context->ecxt_scantuple);
+
+	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
+	{
+		slot->tts_values[i] = row->values[i];
+		slot->tts_isnull[i] = row->nulls[i];
+		if (row->unchanged[i])
+			slot->tts_values[i] =
+				slot_getattr(old->old_row, old->attributes[i] + 1, &slot->tts_isnull[i]);
+	}
+	ExecStoreVirtualTuple(slot);
+	leaf_enter(filter->root);
+	return ExecQualAndReset(filter->condition, filter->context);
+}

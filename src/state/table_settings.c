@@ -1,0 +1,154 @@
+/*
+ * table_settings.c
+ *		What alter_table has set for a table, and its effect on the table's definition.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "state/store.h"
+#include "state/tables.h"
+
+void
+table_settings_read(TrackedTable *table)
+{
+	TableSettings *settings = &table->settings;
+	StoreRows *rows =
+		store_run("SELECT s.target_schema, s.target_name, s.row_filter, s.on_bad_text = 'replace', "
+				  "p.local_writes = 'allow' OR s.writable_generation >= $3, "
+				  "c.name, c.object_id, c.column_id, c.target_type FROM sqlcapture.pipeline AS p "
+				  "LEFT JOIN sqlcapture.table_setting AS s ON s.table_id = $2 "
+				  "LEFT JOIN sqlcapture.column_setting AS c ON c.table_id = $2 WHERE p.id = $1",
+				  "iii", table->pipeline_id, table->id, table->generation);
+
+	while (store_next(rows))
+	{
+		ColumnSetting *column = palloc(sizeof(ColumnSetting));
+
+		settings->target_schema = store_text(rows);
+		settings->target_name = store_text(rows);
+		settings->row_filter = store_text(rows);
+		settings->replaces_bad_text = store_bool(rows);
+		settings->others_may_have_written = store_bool(rows);
+		column->name = store_text(rows);
+		column->object_id = store_int(rows);
+		column->column_id = store_int(rows);
+		column->target_type = store_text(rows);
+		if (column->name != NULL)
+			settings->columns = lappend(settings->columns, column);
+	}
+}
+
+void
+table_settings_save(const TrackedTable *table)
+{
+	const TableSettings *settings = &table->settings;
+	ListCell *cell;
+
+	store_run("WITH columns AS (DELETE FROM sqlcapture.column_setting WHERE table_id = $1) "
+			  "INSERT INTO sqlcapture.table_setting VALUES ($1, $2, $3, $4, $5) "
+			  "ON CONFLICT (table_id) DO UPDATE "
+			  "SET target_schema = $2, target_name = $3, row_filter = $4, on_bad_text = $5",
+			  "itttt", table->id, settings->target_schema, settings->target_name,
+			  settings->row_filter, settings->replaces_bad_text ? "replace" : "quarantine");
+	foreach(cell, settings->columns)
+	{
+		const ColumnSetting *column = lfirst(cell);
+
+		store_run("INSERT INTO sqlcapture.column_setting VALUES ($1, $2, $3, $4, $5)", "itiit",
+				  table->id, column->name, column->object_id, column->column_id,
+				  column->target_type);
+	}
+}
+
+void
+table_settings_note_local_writes(int32 pipeline_id)
+{
+	store_run("INSERT INTO sqlcapture.table_setting (table_id, writable_generation) "
+			  "SELECT id, generation FROM sqlcapture.source_table "
+			  "WHERE pipeline_id = $1 AND object_id IS NOT NULL ON CONFLICT (table_id) "
+			  "DO UPDATE SET writable_generation = excluded.writable_generation",
+			  "i", pipeline_id);
+}
+
+static SourceColumn *
+column_of_setting(const TableDef *def, const ColumnSetting *setting)
+{
+	SourceColumn *namesake = NULL;
+
+	for (int i = 0; i < def->column_count; i++)
+	{
+		if (def->object_id == setting->object_id && def->columns[i].id == setting->column_id)
+			return &def->columns[i];
+		if (strcmp(def->columns[i].name, setting->name) == 0)
+			namesake = &def->columns[i];
+	}
+	return namesake;
+}
+
+/* Returns whether the setting had to change. */
+static bool
+tie_to_column(ColumnSetting *setting, const TableDef *def, const SourceColumn *column)
+{
+	if (setting->object_id == def->object_id && setting->column_id == column->id &&
+		strcmp(setting->name, column->name) == 0)
+		return false;
+	setting->name = MemoryContextStrdup(GetMemoryChunkContext(setting), column->name);
+	setting->object_id = def->object_id;
+	setting->column_id = column->id;
+	return true;
+}
+
+static void
+exclude_column(TableDef *def, SourceColumn *column)
+{
+	const StoredColumn *stored =
+		def->partition_count > 0 ? find_stored_column(def->partitions, column->id) : NULL;
+	SourceColumn *end = def->columns + def->column_count;
+
+	if (column->key_ordinal > 0 || (stored != NULL && stored->key_ordinal > 0))
+	{
+		if (def->refusal == NULL)
+			def->refusal = psprintf("has the excluded column \"%s\" in its %s key", column->name,
+									column->key_ordinal > 0 ? "row" : "clustering");
+		return;
+	}
+	memmove(column, column + 1, (end - column - 1) * sizeof(SourceColumn));
+	def->column_count--;
+}
+
+TableDef *
+table_def_with_settings(TrackedTable *table, const TableDef *described)
+{
+	TableDef *def = palloc(sizeof(TableDef));
+	bool has_moved = false;
+	ListCell *cell;
+
+	*def = *described;
+	if (table->settings.columns == NIL)
+		return def;
+	def->columns = palloc(sizeof(SourceColumn) * def->column_count);
+	memcpy(def->columns, described->columns, sizeof(SourceColumn) * def->column_count);
+	def->excluded_ids = palloc(sizeof(int32) * list_length(table->settings.columns));
+	def->excluded_count = 0;
+
+	foreach(cell, table->settings.columns)
+	{
+		ColumnSetting *setting = lfirst(cell);
+		SourceColumn *column = column_of_setting(def, setting);
+
+		if (column != NULL)
+		{
+			has_moved |= tie_to_column(setting, def, column);
+			column->target_type = setting->target_type;
+		}
+		if (setting->target_type != NULL || setting->object_id != def->object_id)
+			continue;
+		def->excluded_ids[def->excluded_count++] = setting->column_id;
+		if (column != NULL)
+			exclude_column(def, column);
+	}
+	if (has_moved)
+		table_settings_save(table);
+	return def;
+}
