@@ -310,7 +310,7 @@ catalog_watch_apply(Capture *capture, const LogRecord *record)
 	if (is_update)
 		change.update = logged_update(record);
 	bytes = is_update ? change.update.key : logged_row(record);
-	if (bytes.length < (is_update ? watcher->key_size : watcher->least_row))
+	if (record->is_cut || bytes.length < (is_update ? watcher->key_size : watcher->least_row))
 		raise_problem(FAULT_LOG_DAMAGED, "a change of system table %d does not name its row",
 					  watcher->table);
 

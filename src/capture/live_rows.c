@@ -67,7 +67,8 @@ queue_unless_read_since(LiveChange *change)
 static bool
 may_apply(const LiveChange *change)
 {
-	return change->live->is_streaming && (change->record->flags & RECORD_ACCELERATED_RECOVERY) == 0;
+	return change->live->is_streaming && !change->record->is_cut &&
+		   (change->record->flags & RECORD_ACCELERATED_RECOVERY) == 0;
 }
 
 /* Whether the values are all there, in a form that is established. */
@@ -229,6 +230,35 @@ delete_row(LiveChange *change, const SourceValue *values)
 	row_cache_drop(live->table, change->address);
 }
 
+/* Only the address is taken from such a row.  A forwarded row's is at its end, which is lost. */
+static void
+queue_cut_row(LiveChange *change, Bytes front)
+{
+	LiveTable *live = change->live;
+	SourceValue *values = live->followed->values;
+	bool is_named = row_kind(front.data) == ROW_PRIMARY;
+
+	for (int i = 0; is_named && !live->is_heap && i < live->address_count; i++)
+	{
+		int column = live->address_columns[i];
+
+		is_named = front_column(front, change->partition->stored[column],
+								live->table->def.columns[column].nullable, palloc(ROW_MAX_SIZE),
+								&values[column]);
+	}
+	if (!is_named)
+	{
+		capture_doubt(
+			change->capture, live->followed, FAULT_RECORD_CUT,
+			"the server lists only 8,000 bytes of a row, and they do not say which row it is");
+		return;
+	}
+	find_entry(change, address_of_row(live, values, record_row_id(change->record)));
+	change->entry.was_updated = false;
+	queue_unless_read_since(change);
+	change->capture->position->changes_applied++;
+}
+
 static void
 insert_or_delete(LiveChange *change)
 {
@@ -238,6 +268,11 @@ insert_or_delete(LiveChange *change)
 
 	if (row_is_ghost(image.data))
 		return;
+	if (change->record->is_cut)
+	{
+		queue_cut_row(change, image);
+		return;
+	}
 	row = parse_row(image);
 	if (row.kind == ROW_FORWARDED)
 	{

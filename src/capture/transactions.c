@@ -23,7 +23,8 @@
 typedef struct KeptHeader
 {
 	Lsn lsn;
-	uint32 length;
+	uint32 length : 31;
+	uint32 is_cut : 1;
 } KeptHeader;
 
 /* Records after "after" and before "before" were rolled back. */
@@ -193,7 +194,7 @@ void
 transaction_add(Transactions *all, const LogRecord *record, bool is_on_catalog)
 {
 	Transaction *transaction = find_or_open(all, record);
-	KeptHeader header = {record->lsn, (uint32) record->bytes.length};
+	KeptHeader header = {record->lsn, (uint32) record->bytes.length, record->is_cut};
 	size_t size = sizeof(header) + header.length;
 
 	if (transaction->length + size > transaction->room)
@@ -269,6 +270,7 @@ replay_record(Replay *replay, KeptHeader header, const uint8_t *data)
 
 	CHECK_FOR_INTERRUPTS();
 	log_record_open(header.lsn, (Bytes){data, header.length}, &record);
+	record.is_cut = header.is_cut;
 	replay->each(replay->arg, &record);
 }
 

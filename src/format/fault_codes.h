@@ -52,6 +52,8 @@ FAULT_CODE(LOG_DAMAGED, "log-damaged", "XX001", SOURCE,
 	"Supply an intact copy of the log and call sqlcapture.start, or call sqlcapture.reload with newer data.")
 FAULT_CODE(RETENTION_GAP, "retention-gap", "55000", SOURCE,
 	"Put the log backups that hold that range in the server's backup_path and call sqlcapture.start. Failing that, call sqlcapture.reload; a file source needs a newer data_file first.")
+FAULT_CODE(SOURCE_OVERLOADED, "source-overloaded", "53000", SOURCE,
+	"Back the log up, take load off the source or choose mode log, then call sqlcapture.start: nothing is lost while the log or its backups last.")
 FAULT_CODE(SOURCE_DIVERGED, "source-diverged", "55000", SOURCE,
 	"The source was restored or replaced. Put the right log back and call sqlcapture.start, or call sqlcapture.reload.")
 FAULT_CODE(ENCRYPTION_ENABLED, "encryption-enabled", "0A000", SOURCE,
@@ -87,6 +89,8 @@ FAULT_CODE(BULK_PAGE_IMAGE, "bulk-page-image", "0A000", TABLE,
 	"Let the bulk operation finish on the source, then call sqlcapture.reload for the table.")
 FAULT_CODE(LOB_CHANGE_UNATTRIBUTED, "lob-change-unattributed", "0A000", TABLE,
 	"Call sqlcapture.reload for the table.")
+FAULT_CODE(RECORD_CUT, "record-cut", "0A000", TABLE,
+	"Call sqlcapture.reload for the table. Mode log reads such rows whole.")
 FAULT_CODE(TRUNCATE, "truncate", "0A000", TABLE,
 	"Call sqlcapture.reload for the table.")
 FAULT_CODE(PHYSICAL_REMAP, "physical-remap", "0A000", TABLE,

@@ -52,6 +52,7 @@ typedef struct LogRecord
 	uint16_t flags;
 	uint8_t operation;
 	uint8_t context;
+	bool is_cut; /* it names its row, but lacks some of the bytes: see listed_record.h */
 } LogRecord;
 
 /* The bytes must hold at least a header. */
@@ -64,6 +65,7 @@ log_record_open(Lsn lsn, Bytes bytes, LogRecord *record)
 	record->transaction = get_u48(bytes.data + 16);
 	record->operation = bytes.data[22];
 	record->context = bytes.data[23];
+	record->is_cut = false;
 }
 
 static inline bool

@@ -148,6 +148,32 @@ row_column(const Row *row, const StoredColumn *column, SourceValue *value)
 }
 
 bool
+front_column(Bytes front, const StoredColumn *column, bool nullable, uint8_t *padded,
+			 SourceValue *value)
+{
+	Row row;
+
+	if (front.length < ROW_HEADER_SIZE || front.length > ROW_MAX_SIZE ||
+		(front.data[0] & ROW_IS_COMPRESSED) != 0)
+		return false;
+	memset(padded, 0, ROW_MAX_SIZE);
+	memcpy(padded, front.data, front.length);
+	if (!row_parse((Bytes){padded, ROW_MAX_SIZE}, &row) || row.variable_start > front.length)
+	{
+		/* The null bitmap and the offsets are lost, and only the fixed part tells anything. */
+		row = (Row){.data = padded, .fixed_end = get_u16(padded + 2), .column_count = -1};
+		if (nullable || column->offset < 0 || column->absent.form != VALUE_NULL)
+			return false;
+	}
+	if (column->offset < 0 && -column->offset <= row.variable_count &&
+		variable_end(&row, -column->offset) > front.length)
+		return false;
+	if (column->offset > 0 && (size_t) column->offset + (size_t) column->length > front.length)
+		return false;
+	return row_column(&row, column, value) && value->form != VALUE_POINTER;
+}
+
+bool
 same_row_image(Bytes a, Bytes b)
 {
 	size_t length = row_length_without_tag(a);

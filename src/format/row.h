@@ -94,4 +94,11 @@ extern bool key_layout_of(const PartitionDef *partition, KeyLayout *layout);
 extern bool key_of_row(const KeyLayout *layout, const Row *row, SourceValue *values);
 extern bool key_of_index_row(const KeyLayout *layout, Bytes bytes, SourceValue *values);
 
+/*
+ * A column of a data row of which only the front is known.  False unless the front settles its
+ * value. Padded must have room for ROW_MAX_SIZE bytes, and the value points into it.
+ */
+extern bool front_column(Bytes front, const StoredColumn *column, bool nullable, uint8_t *padded,
+						 SourceValue *value);
+
 #endif

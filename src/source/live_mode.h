@@ -45,6 +45,9 @@ typedef struct LiveMode
 	void (*check)(LiveSource *source, List **findings);
 	void (*check_tables)(LiveSource *source, List *defs, List **findings);
 
+	/* As in SourceMethods; may be NULL. */
+	void (*check_retention)(LiveSource *source, List **findings);
+
 	/* Adds what is missing.  A table that the login cannot see yet has only its names. */
 	void (*setup)(LiveSource *source, List *defs, SetupScript *script);
 

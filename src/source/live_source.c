@@ -104,6 +104,15 @@ check_tables(Source *base, List *defs, List **findings)
 		source->mode->check_tables(source, defs, findings);
 }
 
+static void
+check_retention(Source *base, List **findings)
+{
+	LiveSource *source = (LiveSource *) base;
+
+	if (source->mode->check_retention != NULL)
+		source->mode->check_retention(source, findings);
+}
+
 static Lsn
 choose_start(Source *base, const Stream *stream, Lsn *restart)
 {
@@ -189,6 +198,7 @@ static const SourceMethods live_methods = {
 	.census = census,
 	.check = check,
 	.check_tables = check_tables,
+	.check_retention = check_retention,
 	.choose_start = choose_start,
 	.identity = identity,
 	.admit = admit,

@@ -15,6 +15,7 @@ typedef struct SetupScript
 	TdsConnection *connection;
 	const RemoteDatabase *database;
 	List *steps;
+	bool reads_all_tables; /* by a role that the mode needs anyway, so nothing more is granted */
 } SetupScript;
 
 typedef enum SetupPlace

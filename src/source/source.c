@@ -8,6 +8,7 @@
 #include "source/file_source.h"
 #include "source/live_source.h"
 #include "source/log_mode.h"
+#include "source/polling_mode.h"
 
 /* Best first.  A mode that this version lacks has only its name. */
 static const struct
@@ -19,7 +20,7 @@ static const struct
 
 	{"backup", NULL},
 
-	{"polling", NULL},
+	{"polling", &polling_mode},
 
 	{"cdc", NULL},
 

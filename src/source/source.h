@@ -39,6 +39,9 @@ typedef struct SourceMethods
 	void (*check)(Source *source, const Pipeline *pipeline, List **findings);
 	void (*check_tables)(Source *source, List *defs, List **findings);
 
+	/* Warns if changes can be lost while the pipeline does not run.  May be NULL. */
+	void (*check_retention)(Source *source, List **findings);
+
 	/*
 	 * For tables that are about to be described and loaded: returns the LSN after which they must
 	 * see every commit, and sets *restart to where the log must be read from for that.

@@ -126,6 +126,7 @@ slot_revise(PipelineSlot *slot)
 	slot->next_start = 0;
 	slot->activity.failing_since = 0;
 	slot->activity.load_is_failing = false;
+	slot->activity.busy_retries = 0;
 	slot->activity.caught_up = false;
 	slot_wake(slot);
 }

@@ -32,6 +32,9 @@ typedef struct Activity
 	TimestampTz failing_since; /* 0 unless the last error is still being retried */
 	bool load_is_failing;	   /* it was a loader's, so the stream's progress says nothing of it */
 	bool source_is_stalled;	   /* the worker runs on, and will say when that is over */
+
+	int busy_retries; /* in a row, of a source that cannot serve a read */
+	TimestampTz busy_since;
 } Activity;
 
 typedef struct PipelineSlot

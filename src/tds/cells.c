@@ -71,6 +71,16 @@ tds_integer(Result result, int column)
 	return native_integer(value.data, value.length);
 }
 
+Bytes
+tds_bytes(Result result, int column)
+{
+	int type = wire_type(result, column);
+
+	if (type != SYBBINARY && type != SYBVARBINARY && type != SYBIMAGE)
+		tds_unexpected("something else in place of bytes");
+	return cell(result, column);
+}
+
 char *
 tds_text(Result result, int column)
 {

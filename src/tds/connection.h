@@ -27,4 +27,14 @@ extern void tds_keep(TdsConnection *connection);
 /* Never waits or raises: a connection with an unfinished result is closed. */
 extern void tds_release(TdsConnection *connection);
 
+typedef enum TdsDelay
+{
+	DELAY_NONE,
+	DELAY_LOCK, /* another session holds one */
+	DELAY_LOAD	/* the server lacked the time or the means */
+} TdsDelay;
+
+/* Right after an error has been caught: whether the statement failed only for now, and why. */
+extern TdsDelay tds_last_delay(void);
+
 #endif

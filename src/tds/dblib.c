@@ -16,7 +16,10 @@
 #define HIGHEST_NOTICE_SEVERITY 10
 #define LOWEST_FATAL_SEVERITY 20
 
+#define ERROR_LOCK_TIMEOUT 1222
+
 Trouble trouble;
+static TdsDelay last_delay;
 
 static const struct
 {
@@ -32,8 +35,10 @@ static const struct
 	{297, FAULT_PERMISSION_MISSING}, /* for a dynamic management view */
 	{300, FAULT_PERMISSION_MISSING},
 	{371, FAULT_PERMISSION_MISSING},
-	{601, FAULT_SOURCE_BUSY}, /* rows moved under a scan without locks */
-	{701, FAULT_SOURCE_BUSY}, /* out of memory */
+	{9010, FAULT_PERMISSION_MISSING}, /* for the log */
+	{9011, FAULT_PERMISSION_MISSING}, /* for a log backup */
+	{601, FAULT_SOURCE_BUSY},		  /* rows moved under a scan without locks */
+	{701, FAULT_SOURCE_BUSY},		  /* out of memory */
 	{8645, FAULT_SOURCE_BUSY},
 	{1204, FAULT_SOURCE_BUSY}, /* out of locks */
 	{1205, FAULT_SOURCE_BUSY}, /* deadlock victim */
@@ -109,6 +114,7 @@ dblib_prepare(void)
 	dbmsghandle(note_server_message);
 	trouble.server_error = 0;
 	trouble.client_error = 0;
+	last_delay = DELAY_NONE;
 }
 
 static int
@@ -146,12 +152,31 @@ fault_of_server_error(int number, int severity)
 	return severity >= LOWEST_FATAL_SEVERITY ? FAULT_SOURCE_UNREACHABLE : FAULT_SOURCE_ERROR;
 }
 
+TdsDelay
+tds_last_delay(void)
+{
+	return last_delay;
+}
+
+static TdsDelay
+delay_of(const Trouble *cause)
+{
+	if (cause->server_error == ERROR_LOCK_TIMEOUT)
+		return DELAY_LOCK;
+	if (cause->server_error == 0)
+		return cause->client_error == SYBETIME ? DELAY_LOAD : DELAY_NONE;
+	return fault_of_server_error(cause->server_error, cause->severity) == FAULT_SOURCE_BUSY
+			   ? DELAY_LOAD
+			   : DELAY_NONE;
+}
+
 void
 raise_trouble(const Trouble *cause, const ServerOptions *options)
 {
 	Fault fault;
 
 	CHECK_FOR_INTERRUPTS();
+	last_delay = delay_of(cause);
 	if (cause->server_error != 0)
 		raise_problem(fault_of_server_error(cause->server_error, cause->severity),
 					  "server \"%s\" reports error %d: %s", options->name, cause->server_error,

@@ -55,6 +55,9 @@ extern bool tds_is_null(Result result, int column);
 /* Of a bit or an integer; 0 for NULL. */
 extern int64 tds_integer(Result result, int column);
 
+/* Of a binary column; with NULL data for NULL. */
+extern Bytes tds_bytes(Result result, int column);
+
 /* A copy in the current memory context and the server's encoding; NULL for NULL. */
 extern char *tds_text(Result result, int column);
 

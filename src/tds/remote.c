@@ -164,22 +164,31 @@ take_digits(char *text, size_t digits)
 }
 
 Lsn
+lsn_from_number(char *digits)
+{
+	uint64 slot = take_digits(digits, SLOT_DIGITS);
+	uint64 block = take_digits(digits, BLOCK_DIGITS);
+	uint64 vlf = strtoull(digits, NULL, 10);
+
+	if (vlf == 0 || vlf > PG_UINT32_MAX || block > PG_UINT32_MAX || slot > PG_UINT16_MAX)
+		tds_unexpected("something else in place of an LSN");
+	pfree(digits);
+	return (Lsn){(uint32) vlf, (uint32) block, (uint16) slot};
+}
+
+char *
+lsn_as_number(Lsn lsn)
+{
+	return psprintf("%u%0*u%0*u", lsn.vlf, BLOCK_DIGITS, lsn.block, SLOT_DIGITS,
+					(unsigned) lsn.slot);
+}
+
+Lsn
 remote_oldest_open_transaction(TdsConnection *connection)
 {
 	char *text = query_text(connection, statement_oldest_transaction);
-	uint64 slot;
-	uint64 block;
-	uint64 vlf;
 
-	if (text == NULL)
-		return NO_LSN;
-	slot = take_digits(text, SLOT_DIGITS);
-	block = take_digits(text, BLOCK_DIGITS);
-	vlf = strtoull(text, NULL, 10);
-	if (vlf == 0 || vlf > PG_UINT32_MAX || block > PG_UINT32_MAX || slot > PG_UINT16_MAX)
-		tds_unexpected("something else in place of an LSN");
-	pfree(text);
-	return (Lsn){(uint32) vlf, (uint32) block, (uint16) slot};
+	return text != NULL ? lsn_from_number(text) : NO_LSN;
 }
 
 bool

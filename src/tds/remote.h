@@ -69,6 +69,10 @@ extern char *remote_table_census(TdsConnection *connection);
 /* The last record of the log, which may not be on disk yet. */
 extern Lsn remote_log_end(TdsConnection *connection);
 
+/* To and from the numeric(25, 0) of msdb and some views.  The digits are freed. */
+extern Lsn lsn_from_number(char *digits);
+extern char *lsn_as_number(Lsn lsn);
+
 /* The lowest begin LSN of the database's open transactions, or NO_LSN. */
 extern Lsn remote_oldest_open_transaction(TdsConnection *connection);
 

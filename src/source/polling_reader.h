@@ -1,0 +1,24 @@
+/*
+ * polling_reader.h
+ *		An unbroken run of log records, in windows, from the server's log or its backups.
+ */
+#ifndef SQLCAPTURE_POLLING_READER_H
+#define SQLCAPTURE_POLLING_READER_H
+
+#include "source/live_mode.h"
+
+typedef struct LogWindow
+{
+	List *records; /* of LogRecord, each following the last one handed out */
+	bool at_end;   /* the server listed nothing after them */
+	bool stalled;  /* there is a gap, which a backup that is just ending may yet close */
+} LogWindow;
+
+typedef struct PollingReader PollingReader;
+
+extern PollingReader *polling_reader_create(LiveSource *source, Lsn from);
+
+/* In the current memory context.  Raises retention-gap if the next record is nowhere to be had. */
+extern LogWindow polling_read(PollingReader *reader, int most_records);
+
+#endif
