@@ -28,6 +28,7 @@ CREATE TABLE sqlcapture.pipeline (
 	server text NOT NULL,
 	owner regrole NOT NULL,
 	mode text NOT NULL,
+	mode_reason text,				-- null unless "auto" has chosen the mode
 	table_patterns text[],
 	target_schema text,
 	names text NOT NULL,
@@ -293,8 +294,14 @@ CREATE FUNCTION sqlcapture.readiness(
 	server text, mode text DEFAULT 'auto', tables text[] DEFAULT NULL,
 	target_schema text DEFAULT NULL, names text DEFAULT 'snake_case', start_at text DEFAULT 'load')
 RETURNS TABLE (requirement text, source_schema text, source_table text, ok boolean,
-	severity text, detail text, fix text)
+	severity text, detail text, fix text, mode text)
 	AS 'MODULE_PATHNAME', 'sqlcapture_readiness' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.setup_script(
+	server text, mode text, tables text[] DEFAULT NULL, OUT setup text, OUT undo text)
+	AS 'MODULE_PATHNAME', 'sqlcapture_setup_script' LANGUAGE C;
+
+REVOKE ALL ON FUNCTION sqlcapture.setup_script FROM PUBLIC;
 
 CREATE FUNCTION sqlcapture.create_pipeline(
 	pipeline text, server text, mode text DEFAULT 'auto', tables text[] DEFAULT NULL,
@@ -434,7 +441,7 @@ SELECT p.name AS pipeline, p.mode,
 	t.stale AS tables_stale,
 	s.read_lsn::sqlcapture.lsn, w.last_contact, coalesce(h.detail, k.detail, w.error_detail) AS last_error,
 	k.pid AS blocked_by,
-	w.worker_pid, coalesce(w.spilled_bytes, 0) AS spilled_bytes, p.server,
+	w.worker_pid, coalesce(w.spilled_bytes, 0) AS spilled_bytes, p.server, p.mode_reason,
 	p.on_ddl, p.on_new_table, p.on_problem, p.local_writes
 FROM sqlcapture.visible_pipeline AS p
 LEFT JOIN sqlcapture.pipeline_position AS s ON s.pipeline_id = p.id

@@ -90,11 +90,10 @@ parse_name(const char **at, const char *text)
 	return pnstrdup(name.data, significant);
 }
 
-TablePattern *
-pattern_parse(const char *text)
+static TablePattern *
+parse_pattern(const char *at, const char *text)
 {
 	TablePattern *pattern = palloc(sizeof(*pattern));
-	const char *at = comparable(text);
 
 	pattern->schema = ANY_RUN;
 	pattern->table = parse_name(&at, text);
@@ -107,6 +106,31 @@ pattern_parse(const char *text)
 	if (*at != '\0')
 		reject(text, "It has more than two parts; the foreign server names the database.");
 	return pattern;
+}
+
+TablePattern *
+pattern_parse(const char *text)
+{
+	return parse_pattern(comparable(text), text);
+}
+
+static char *
+plain_name(const char *parsed)
+{
+	return strchr(parsed, ANY_RUN[0]) != NULL
+			   ? NULL
+			   : pg_any_to_server(parsed, (int) strlen(parsed), PG_UTF8);
+}
+
+PatternNames
+pattern_names(const char *text)
+{
+	TablePattern *pattern =
+		parse_pattern(pg_server_to_any(text, (int) strlen(text), PG_UTF8), text);
+
+	return (PatternNames){plain_name(pattern->schema), plain_name(pattern->table),
+						  strcmp(pattern->schema, ANY_RUN) == 0,
+						  strcmp(pattern->table, ANY_RUN) == 0};
 }
 
 /* On a mismatch only the latest wildcard needs to take more, so there is no deeper backtracking. */

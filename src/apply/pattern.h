@@ -12,6 +12,17 @@ typedef struct TablePattern TablePattern;
 /* Raises invalid_parameter_value if the text is not a pattern. */
 extern TablePattern *pattern_parse(const char *text);
 
+/* A pattern's parts as they were typed; NULL for one that has a wildcard. */
+typedef struct PatternNames
+{
+	char *schema;
+	char *table;
+	bool any_schema;
+	bool any_table;
+} PatternNames;
+
+extern PatternNames pattern_names(const char *text);
+
 /* The names are in the database's encoding.  Case is ignored. */
 extern bool pattern_matches(const TablePattern *pattern, const char *schema, const char *table);
 

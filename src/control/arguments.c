@@ -37,7 +37,7 @@ required_text(FunctionCallInfo fcinfo, int position, const char *name)
 	return text;
 }
 
-static char *
+char *
 keyword(FunctionCallInfo fcinfo, int position, const char *name)
 {
 	char *word = required_text(fcinfo, position, name);

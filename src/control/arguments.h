@@ -13,6 +13,9 @@
 extern char *required_text(FunctionCallInfo fcinfo, int position, const char *name);
 extern char *optional_text(FunctionCallInfo fcinfo, int position);
 
+/* A required argument, in lower case. */
+extern char *keyword(FunctionCallInfo fcinfo, int position, const char *name);
+
 /* The options of the server that an argument names, for the current user; or NULL. */
 extern ServerOptions *optional_server(FunctionCallInfo fcinfo, int position);
 

@@ -13,8 +13,9 @@
 #include "control/arguments.h"
 #include "control/change.h"
 #include "control/membership.h"
+#include "control/mode_choice.h"
 #include "control/policies.h"
-#include "control/readiness.h"
+#include "control/retention.h"
 
 PG_FUNCTION_INFO_V1(sqlcapture_create_pipeline);
 PG_FUNCTION_INFO_V1(sqlcapture_start);
@@ -60,7 +61,8 @@ sqlcapture_create_pipeline(PG_FUNCTION_ARGS)
 	source = source_of(pipeline);
 	defs = source_tables_matching(pipeline, source->methods->describe(source, false),
 								  pipeline->table_patterns);
-	pipeline->mode = source->mode;
+	if (source->options->host == NULL)
+		pipeline->mode = source->mode;
 	pipeline_insert(pipeline);
 	record_call(fcinfo, pipeline);
 	foreach(cell, defs)
@@ -69,8 +71,7 @@ sqlcapture_create_pipeline(PG_FUNCTION_ARGS)
 }
 
 /* One finding is raised as the problem that it is; several are listed. */
-static void
-refuse_start(const Pipeline *pipeline, List *errors)
+static void __attribute__((noreturn)) refuse_start(const Pipeline *pipeline, List *errors)
 {
 	StringInfoData details;
 	StringInfoData fixes;
@@ -116,23 +117,26 @@ prepare_table(const Readiness *readiness, TrackedTable *table, const TargetPlan 
 
 /* A table's defect refuses that table, and the pipeline only if no table is left. */
 static void
-prepare_to_run(const Pipeline *pipeline, List *tables)
+prepare_to_run(Pipeline *pipeline)
 {
-	Readiness *readiness = readiness_check(source_of(pipeline), pipeline, tables);
+	ModeChoice choice = choose_mode(pipeline, false);
+	Readiness *readiness = choice.chosen;
 	List *refusals = NIL;
 	int remaining = 0;
 	ListCell *table;
 	ListCell *plan;
 
-	if (readiness_errors(readiness, NULL) != NIL)
-		refuse_start(pipeline, readiness_all_errors(readiness));
+	if (readiness == NULL || readiness_errors(readiness, NULL) != NIL)
+		refuse_start(pipeline, choice_errors(&choice));
+	if (choice.reason != NULL)
+		pipeline_set_mode(pipeline, readiness->mode, printable_text(choice.reason));
 	forboth(table, readiness->tables, plan, readiness->plans)
 	{
 		List *errors = prepare_table(readiness, lfirst(table), lfirst(plan));
 
 		refusals = list_concat(refusals, errors);
 	}
-	foreach(table, tables)
+	foreach(table, readiness->tracked)
 		remaining += ((TrackedTable *) lfirst(table))->state < TABLE_REFUSED;
 	if (refusals != NIL && remaining == 0)
 		refuse_start(pipeline, refusals);
@@ -162,18 +166,17 @@ has_table_to_load(List *tables)
 	return tables == NIL;
 }
 
-/* A pipeline that only resumes needs no look at the source: its worker reports what it meets. */
+/* A pipeline that only resumes is not checked again: its worker reports what it meets. */
 static void
 run(Pipeline *pipeline)
 {
-	List *tables = tables_read(pipeline->id);
 	SavedIdentity saved;
 
 	reserve_worker(pipeline);
-	if (has_table_to_load(tables))
+	if (has_table_to_load(tables_read(pipeline->id)) || strcmp(pipeline->mode, "auto") == 0)
 	{
 		identity_assume(pipeline->owner, &saved);
-		prepare_to_run(pipeline, tables);
+		prepare_to_run(pipeline);
 		identity_restore(&saved);
 	}
 	problem_clear(pipeline->id, WHOLE_SOURCE);
@@ -183,7 +186,10 @@ run(Pipeline *pipeline)
 Datum
 sqlcapture_start(PG_FUNCTION_ARGS)
 {
-	run(begin_change(fcinfo, "start()"));
+	Pipeline *pipeline = begin_change(fcinfo, "start()");
+
+	run(pipeline);
+	warn_of_retention(pipeline);
 	PG_RETURN_VOID();
 }
 
@@ -193,7 +199,10 @@ sqlcapture_pause(PG_FUNCTION_ARGS)
 	Pipeline *pipeline = begin_change(fcinfo, "pause()");
 
 	if (pipeline->intent == INTENT_STARTED)
+	{
 		pipeline_set_intent(pipeline, INTENT_PAUSED);
+		warn_of_retention(pipeline);
+	}
 	else if (pipeline->intent != INTENT_PAUSED)
 		ereport(NOTICE, (errmsg("pipeline \"%s\" is not running", pipeline->name)));
 	PG_RETURN_VOID();
@@ -218,6 +227,8 @@ sqlcapture_reload(PG_FUNCTION_ARGS)
 		tables_matching(pipeline, pattern != NULL ? list_make1(pattern) : NIL, TABLE_REFUSED));
 	if (pattern == NULL)
 		position_delete(pipeline->id);
+	if (pattern == NULL && pipeline->mode_reason != NULL)
+		pipeline_set_mode(pipeline, "auto", NULL);
 	if (pipeline->intent == INTENT_STARTED ||
 		(pipeline->intent == INTENT_HALTED && pattern == NULL))
 		run(pipeline);

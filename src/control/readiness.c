@@ -6,8 +6,6 @@
 
 #include "access/genam.h"
 #include "access/table.h"
-#include "funcapi.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -16,12 +14,8 @@
 #include "apply/pattern.h"
 #include "apply/target_check.h"
 #include "apply/types.h"
-#include "common/report.h"
-#include "control/arguments.h"
 #include "control/readiness.h"
 #include "state/shared.h"
-
-PG_FUNCTION_INFO_V1(sqlcapture_readiness);
 
 static void
 check_postgres(List **findings)
@@ -138,6 +132,8 @@ typedef struct Description
 	Source *source;
 	bool with_layouts;
 	List *defs;
+	List *checked;
+	List **findings;
 } Description;
 
 static void
@@ -150,11 +146,19 @@ describe(void *arg)
 }
 
 static void
-check_tables(Readiness *readiness, List *tracked, const Description *description)
+check_at_source(void *arg)
+{
+	Description *description = arg;
+
+	description->source->methods->check_tables(description->source, description->checked,
+											   description->findings);
+}
+
+static void
+check_tables(Readiness *readiness, List *tracked, Description *description)
 {
 	TargetPlanner *planner = target_planner(readiness->pipeline, tracked);
 	ByteMap *index = index_table_defs(description->defs);
-	List *checked = NIL;
 	ListCell *cell;
 
 	if (readiness->pipeline->id == 0)
@@ -168,22 +172,23 @@ check_tables(Readiness *readiness, List *tracked, const Description *description
 			def == NULL)
 			continue;
 		table->def = *table_def_with_settings(table, def);
-		checked = lappend(checked, &table->def);
+		description->checked = lappend(description->checked, &table->def);
 		check_table(readiness, planner, table);
 	}
-	readiness->source->methods->check_tables(readiness->source, checked, &readiness->findings);
 }
 
 Readiness *
 readiness_check(Source *source, const Pipeline *pipeline, List *tracked)
 {
 	Readiness *readiness = palloc0(sizeof(Readiness));
-	Description description = {source, true, NIL};
+	Description description = {source, true, NIL, NIL, &readiness->findings};
 	List *repeats = NIL;
 	List **failures;
 
 	readiness->source = source;
+	readiness->mode = source->mode;
 	readiness->pipeline = pipeline;
+	readiness->tracked = tracked;
 	check_postgres(&readiness->findings);
 	source->methods->check(source, pipeline, &readiness->findings);
 
@@ -196,6 +201,7 @@ readiness_check(Source *source, const Pipeline *pipeline, List *tracked)
 			return readiness;
 	}
 	check_tables(readiness, tracked, &description);
+	(void) finding_try(failures, "catalog", check_at_source, &description);
 	return readiness;
 }
 
@@ -225,38 +231,4 @@ List *
 readiness_all_errors(const Readiness *readiness)
 {
 	return errors_about(readiness, NULL, true);
-}
-
-static void
-set_text(Datum *values, bool *nulls, int column, const char *text)
-{
-	nulls[column] = text == NULL;
-	values[column] = text == NULL ? (Datum) 0 : CStringGetTextDatum(printable_text(text));
-}
-
-Datum
-sqlcapture_readiness(PG_FUNCTION_ARGS)
-{
-	static const char *const severities[] = {"info", "warning", "error"};
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	Pipeline *pipeline = pipeline_from_arguments(fcinfo, 0);
-	Source *source = source_open(server_options(pipeline->server, GetUserId()), pipeline->mode);
-	ListCell *cell;
-
-	InitMaterializedSRF(fcinfo, 0);
-	foreach(cell, readiness_check(source, pipeline, NIL)->findings)
-	{
-		const Finding *finding = lfirst(cell);
-		Datum values[7] = {[3] = BoolGetDatum(finding->severity == SEVERITY_OK)};
-		bool nulls[7] = {false};
-
-		set_text(values, nulls, 0, finding->requirement);
-		set_text(values, nulls, 1, finding->table != NULL ? finding->table->schema : NULL);
-		set_text(values, nulls, 2, finding->table != NULL ? finding->table->name : NULL);
-		set_text(values, nulls, 4, severities[finding->severity]);
-		set_text(values, nulls, 5, finding->detail);
-		set_text(values, nulls, 6, finding->fix);
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
-	}
-	return (Datum) 0;
 }

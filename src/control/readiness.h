@@ -11,7 +11,9 @@
 typedef struct Readiness
 {
 	Source *source;
+	const char *mode;
 	const Pipeline *pipeline;
+	List *tracked;
 	List *findings;
 
 	List *tables; /* the TrackedTables that were checked, with their definitions */

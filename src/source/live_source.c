@@ -11,9 +11,19 @@
 #include "tds/scan.h"
 
 static void
+hang_up(Source *base)
+{
+	LiveSource *source = (LiveSource *) base;
+
+	if (source->connection != NULL)
+		tds_release(source->connection);
+	source->connection = NULL;
+}
+
+static void
 release_connection(void *arg)
 {
-	tds_release(arg);
+	hang_up(arg);
 }
 
 TdsConnection *
@@ -23,7 +33,10 @@ live_connection(LiveSource *source)
 	{
 		source->connection = tds_acquire(source->base.options);
 		tds_keep(source->connection);
-		source->releaser = (MemoryContextCallback){release_connection, source->connection, NULL};
+	}
+	if (source->releaser.func == NULL)
+	{
+		source->releaser = (MemoryContextCallback){release_connection, source, NULL};
 		MemoryContextRegisterResetCallback(source->base.context, &source->releaser);
 	}
 	return source->connection;
@@ -208,6 +221,7 @@ static const SourceMethods live_methods = {
 	.needs_loaders = needs_loaders,
 	.load_chunk = load_chunk,
 	.wait = wait_for_log,
+	.hang_up = hang_up,
 };
 
 Source *

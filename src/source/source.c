@@ -42,8 +42,10 @@ find_mode(const char *name)
 							errhint("Use mode \"log\".")));
 		return modes[i].live;
 	}
-	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("invalid mode \"%s\"", name),
-					errhint("Valid modes are \"auto\" and \"log\".")));
+	ereport(ERROR,
+			(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("invalid mode \"%s\"", name),
+			 errhint("Valid modes are \"auto\", \"log\", \"backup\", \"polling\", \"cdc\" and "
+					 "\"change_tracking\".")));
 	pg_unreachable();
 }
 
@@ -54,6 +56,30 @@ wants_backups(const ServerOptions *options, const char *mode)
 	return strcmp(mode, "backup") == 0 ||
 		   (strcmp(mode, "auto") == 0 && options->backup_path != NULL &&
 			options->log_file == NULL && options->host == NULL);
+}
+
+List *
+source_live_modes(void)
+{
+	List *names = NIL;
+
+	for (size_t i = 0; i < lengthof(modes); i++)
+	{
+		if (modes[i].live != NULL)
+			names = lappend(names, unconstify(char *, modes[i].name));
+	}
+	return names;
+}
+
+bool
+source_checks_retention(const char *mode)
+{
+	for (size_t i = 0; i < lengthof(modes); i++)
+	{
+		if (strcmp(mode, modes[i].name) == 0)
+			return modes[i].live != NULL && modes[i].live->check_retention != NULL;
+	}
+	return false;
 }
 
 Source *

@@ -72,6 +72,9 @@ typedef struct SourceMethods
 
 	/* Sleeps until there may be more to do, or the latch is set. */
 	void (*wait)(Source *source, long timeout_ms);
+
+	/* Hands its connection back until it is next needed.  May be NULL. */
+	void (*hang_up)(Source *source);
 } SourceMethods;
 
 struct Source
@@ -82,8 +85,17 @@ struct Source
 	MemoryContext context; /* owns the source and its connections */
 };
 
-/* Touches nothing outside PostgreSQL yet.  Lives in the current memory context. */
+/*
+ * Touches nothing outside PostgreSQL yet, and lives in the current memory context.  For a running
+ * server, "auto" gives the best mode, ready or not.
+ */
 extern Source *source_open(const ServerOptions *options, const char *mode);
+
+/* The names of the modes that "auto" chooses from for a running server, best first. */
+extern List *source_live_modes(void);
+
+/* Whether check_retention can have anything to say in this mode. */
+extern bool source_checks_retention(const char *mode);
 
 /* The definition with a tracked table's name, or NULL. */
 extern struct byte_map_hash *index_table_defs(List *defs);

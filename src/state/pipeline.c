@@ -14,7 +14,7 @@
 #include "state/store.h"
 
 #define SELECT_PIPELINE \
-	"SELECT id, name, server, owner, mode, table_patterns, target_schema, names, " \
+	"SELECT id, name, server, owner, mode, mode_reason, table_patterns, target_schema, names, " \
 	"start_at = 'oldest', history, on_ddl = 'follow', on_new_table = 'add', " \
 	"on_problem = 'heal', local_writes = 'allow', intent FROM sqlcapture.pipeline " \
 	"LEFT JOIN sqlcapture.pipeline_intent ON pipeline_id = id "
@@ -35,6 +35,7 @@ read_pipeline(StoreRows *rows)
 	pipeline->server = store_text(rows);
 	pipeline->owner = store_oid(rows);
 	pipeline->mode = store_text(rows);
+	pipeline->mode_reason = store_text(rows);
 	pipeline->table_patterns = store_text_list(rows);
 	pipeline->target_schema = store_text(rows);
 	pipeline->names = store_text(rows);
@@ -99,6 +100,15 @@ pipeline_add_patterns(const Pipeline *pipeline, List *patterns)
 			  "ARRAY(SELECT unnest($2) EXCEPT SELECT unnest(table_patterns)) "
 			  "WHERE id = $1 AND table_patterns IS NOT NULL",
 			  "ia", pipeline->id, patterns);
+}
+
+void
+pipeline_set_mode(Pipeline *pipeline, const char *mode, const char *reason)
+{
+	store_run("UPDATE sqlcapture.pipeline SET mode = $2, mode_reason = $3 WHERE id = $1", "itt",
+			  pipeline->id, mode, reason);
+	pipeline->mode = mode;
+	pipeline->mode_reason = reason;
 }
 
 void

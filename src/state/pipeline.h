@@ -25,9 +25,10 @@ typedef struct Pipeline
 	char *name;
 	char *server;
 	Oid owner;
-	const char *mode;
-	List *table_patterns; /* NIL for all tables */
-	char *target_schema;  /* NULL for the source's */
+	const char *mode;		 /* "auto" until a start has chosen */
+	const char *mode_reason; /* NULL unless "auto" has chosen */
+	List *table_patterns;	 /* NIL for all tables */
+	char *target_schema;	 /* NULL for the source's */
 	const char *names;
 	bool from_oldest;
 	bool history;
@@ -60,6 +61,7 @@ extern Pipeline *pipeline_by_name(const char *name);
 extern void pipeline_insert(Pipeline *pipeline);
 extern void pipeline_save_policies(const Pipeline *pipeline);
 extern void pipeline_add_patterns(const Pipeline *pipeline, List *patterns);
+extern void pipeline_set_mode(Pipeline *pipeline, const char *mode, const char *reason);
 extern void pipeline_delete(const Pipeline *pipeline);
 extern void pipeline_set_intent(Pipeline *pipeline, Intent intent);
 extern List *pipelines_started(void); /* of ids */

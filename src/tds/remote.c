@@ -134,6 +134,16 @@ remote_table_census(TdsConnection *connection)
 	return query_text(connection, statement_table_census);
 }
 
+bool
+remote_has_database(TdsConnection *connection, const char *name)
+{
+	Result result = first_row(connection, statement_database_id(name), 1);
+	bool exists = !tds_is_null(result, 0);
+
+	finish(result);
+	return exists;
+}
+
 Lsn
 remote_log_end(TdsConnection *connection)
 {

@@ -66,6 +66,8 @@ extern bool remote_holds(TdsConnection *connection, const char *permission, cons
 /* Changes whenever a user table is created, renamed or altered. */
 extern char *remote_table_census(TdsConnection *connection);
 
+extern bool remote_has_database(TdsConnection *connection, const char *name);
+
 /* The last record of the log, which may not be on disk yet. */
 extern Lsn remote_log_end(TdsConnection *connection);
 

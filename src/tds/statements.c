@@ -42,6 +42,12 @@ const char statement_server[] =
 	"SUSER_SNAME(), USER_NAME(), " MAY_IN_DATABASE("VIEW DEFINITION") ", DB_ID(N'rdsadmin')";
 
 char *
+statement_database_id(const char *name)
+{
+	return psprintf("SELECT DB_ID(%s)", tsql_string(name));
+}
+
+char *
 statement_holds(const char *permission, const char *class, const char *securable)
 {
 	return psprintf("SELECT HAS_PERMS_BY_NAME(%s, %s, %s)",

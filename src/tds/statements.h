@@ -53,6 +53,7 @@ extern const char statement_log_files[];
 
 /* One value each. */
 extern char *statement_holds(const char *permission, const char *class, const char *securable);
+extern char *statement_database_id(const char *name);
 extern const char statement_log_end[];
 extern const char statement_table_census[];
 extern const char statement_oldest_transaction[];
