@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include <limits.h>
+
 #include "control/mode_choice.h"
 
 #define MOST_CAUSES 3

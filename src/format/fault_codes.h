@@ -21,6 +21,8 @@ FAULT_CODE(LOAD_RESTARTED, "load-restarted", "40000", PASSING,
 	"None is needed: the table changed as a whole while it was loading, and is loaded again.")
 FAULT_CODE(LOG_FILE_BEHIND, "log-file-behind", "58000", PASSING,
 	"Check that the broker serves the log file that the server is writing, and not a copy of it.")
+FAULT_CODE(CAPTURE_STOPPED, "capture-stopped", "55000", PASSING,
+	"Start SQL Server Agent and the capture job; if the job fails, sys.dm_cdc_errors says why.")
 FAULT_CODE(TARGET_UNAVAILABLE, "target-unavailable", "53000", PASSING,
 	"Remove the cause in PostgreSQL; the pipeline goes on by itself.")
 FAULT_CODE(NO_WORKER_SLOT, "no-worker-slot", "53400", PASSING,

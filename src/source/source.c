@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "common/byte_map.h"
+#include "source/cdc_mode.h"
 #include "source/file_source.h"
 #include "source/live_source.h"
 #include "source/log_mode.h"
@@ -22,7 +23,7 @@ static const struct
 
 	{"polling", &polling_mode},
 
-	{"cdc", NULL},
+	{"cdc", &cdc_mode},
 
 	{"change_tracking", NULL},
 };

@@ -1,0 +1,111 @@
+/*
+ * cdc_job.c
+ *		What the capture job is known to have scanned, and whether it still runs.
+ *
+ * The last captured commit stands still both when the database is quiet and when the job has
+ * stopped.  Only the job's own scans tell the two apart: one that found nothing has reached the end
+ * that the log had when it began.  We see scans end, not begin, so of two that end after a look at
+ * the log's end, only the second counts.  No clock of the server's is involved.
+ */
+#include "postgres.h"
+
+#include "utils/timestamp.h"
+
+#include "common/settings.h"
+#include "source/cdc_job.h"
+#include "state/shared.h"
+
+const char *
+job_fix(const RemoteDatabase *database)
+{
+	if (database->platform == PLATFORM_AZURE_DATABASE)
+		return "Azure schedules the scans itself. Look in sys.dm_cdc_errors, and check that the "
+			   "database is not paused or full.";
+	return psprintf("USE %s; EXEC sys.sp_cdc_start_job @job_type = N'capture'; -- SQL Server Agent "
+					"must be running; if the job fails, sys.dm_cdc_errors says why",
+					tsql_name(database->name));
+}
+
+/* Returns whether a scan has ended well since the last look. */
+static bool
+count_scans(CaptureJob *job, const CdcProgress *progress)
+{
+	const CdcScan *scan = &progress->scan;
+	bool is_same_session = scan->session == job->last_scan.session;
+	int64 new_empty_scans = scan->empty_scans - (is_same_session ? job->last_scan.empty_scans : 0);
+	bool has_ended = lsn_is_set(job->end_at_last_scan) && scan->session > 0 &&
+					 (!is_same_session || new_empty_scans != 0);
+
+	if (scan->is_active)
+		return false;
+	if (has_ended && !scan->has_failed && new_empty_scans > 0)
+		job->scanned = lsn_max(job->scanned,
+							   new_empty_scans > 1 ? job->end_at_last_scan : job->next_scan_covers);
+	if (has_ended)
+		job->next_scan_covers = job->end_at_last_scan;
+	job->last_scan = *scan;
+	job->end_at_last_scan = progress->log_end;
+	return has_ended && !scan->has_failed;
+}
+
+/* When room runs out, every other sighting goes.  The lag is then overstated, never understated. */
+static void
+add_sighting(CaptureJob *job, Sighting sighting)
+{
+	if (job->sighting_count > 0 &&
+		lsn_compare(job->sightings[job->sighting_count - 1].log_end, sighting.log_end) == 0)
+		job->sighting_count--;
+	if (job->sighting_count == JOB_SIGHTINGS)
+	{
+		job->sighting_count /= 2;
+		for (size_t i = 0; i < JOB_SIGHTINGS / 2; i++)
+			job->sightings[i] = job->sightings[2 * i];
+	}
+	job->sightings[job->sighting_count++] = sighting;
+}
+
+static void
+report_stall(const RemoteDatabase *database, const CdcScan *scan, long seconds)
+{
+	Fault fault;
+
+	fault_set(&fault, FAULT_CAPTURE_STOPPED,
+			  "the capture job of database \"%s\" has completed no scan for at least %ld s%s",
+			  database->name, seconds,
+			  scan->has_failed	? "; its last one failed"
+			  : scan->is_active ? "; one is under way"
+								: "");
+	slot_report_stall(&fault, job_fix(database));
+}
+
+void
+job_observe(CaptureJob *job, const RemoteDatabase *database, const CdcProgress *progress,
+			TimestampTz asked_at)
+{
+	bool is_alive = count_scans(job, progress) || lsn_is_set(progress->window_end);
+
+	add_sighting(job, (Sighting){progress->log_end, asked_at});
+	if (is_alive || job->alive_at == 0)
+		job->alive_at = asked_at;
+	job->is_stalled =
+		TimestampDifferenceExceeds(job->alive_at, asked_at, setting_capture_timeout_ms);
+	if (is_alive)
+		slot_report_stall(NULL, NULL);
+	else if (job->is_stalled)
+		report_stall(database, &progress->scan,
+					 TimestampDifferenceMilliseconds(job->alive_at, asked_at) / 1000);
+}
+
+void
+job_report_lag(CaptureJob *job, Lsn passed)
+{
+	int behind_us = 0;
+
+	while (behind_us < job->sighting_count && !lsn_after(job->sightings[behind_us].log_end, passed))
+		behind_us++;
+	if (behind_us == 0)
+		return;
+	slot_report_current_as_of(job->sightings[behind_us - 1].at);
+	job->sighting_count -= behind_us;
+	memmove(job->sightings, job->sightings + behind_us, sizeof(Sighting) * job->sighting_count);
+}

@@ -1,0 +1,19 @@
+/*
+ * cdc_results.h
+ *		What cdc.c and cdc_changes.c share.
+ */
+#ifndef SQLCAPTURE_TDS_CDC_RESULTS_H
+#define SQLCAPTURE_TDS_CDC_RESULTS_H
+
+#include "format/lsn.h"
+#include "tds/query.h"
+
+extern Result cdc_one_row(TdsConnection *connection, const char *statement, int columns);
+
+/* An error may still follow the rows. */
+extern void cdc_drain(Result result);
+
+/* Of a binary(10); NO_LSN for NULL. */
+extern Lsn cdc_lsn_at(Result result, int column);
+
+#endif
