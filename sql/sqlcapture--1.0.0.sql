@@ -85,6 +85,7 @@ CREATE TABLE sqlcapture.source_table (
 	rows_estimated bigint NOT NULL DEFAULT 0,
 	rows_loaded bigint NOT NULL DEFAULT 0,
 	load_began timestamptz,
+	own_rows bytea,					-- of a file source: the system rows that describe it
 	UNIQUE (pipeline_id, source_schema, source_table)
 );
 
@@ -298,10 +299,14 @@ RETURNS TABLE (requirement text, source_schema text, source_table text, ok boole
 	AS 'MODULE_PATHNAME', 'sqlcapture_readiness' LANGUAGE C;
 
 CREATE FUNCTION sqlcapture.setup_script(
-	server text, mode text, tables text[] DEFAULT NULL, OUT setup text, OUT undo text)
+	server text, mode text, tables text[] DEFAULT NULL, ddl_capture boolean DEFAULT false,
+	OUT setup text, OUT undo text)
 	AS 'MODULE_PATHNAME', 'sqlcapture_setup_script' LANGUAGE C;
 
-REVOKE ALL ON FUNCTION sqlcapture.setup_script FROM PUBLIC;
+CREATE FUNCTION sqlcapture.install_ddl_capture(server text) RETURNS void
+	AS 'MODULE_PATHNAME', 'sqlcapture_install_ddl_capture' LANGUAGE C;
+
+REVOKE ALL ON FUNCTION sqlcapture.setup_script, sqlcapture.install_ddl_capture FROM PUBLIC;
 
 CREATE FUNCTION sqlcapture.create_pipeline(
 	pipeline text, server text, mode text DEFAULT 'auto', tables text[] DEFAULT NULL,
@@ -391,7 +396,8 @@ CREATE FUNCTION sqlcapture.worker_activity()
 RETURNS TABLE (pipeline_id integer, worker_pid integer, current_as_of timestamptz,
 	caught_up boolean, last_contact timestamptz, spilled_bytes bigint,
 	loading_table integer, loading_rows bigint,
-	error_code text, error_detail text, error_fix text, failing_since timestamptz)
+	error_code text, error_detail text, error_fix text, failing_since timestamptz,
+	log_held_bytes bigint, log_held_since timestamptz, log_held_fix text)
 	AS 'MODULE_PATHNAME', 'sqlcapture_worker_activity' LANGUAGE C;
 
 -- A problem's detail can quote a row's key, so a pipeline is for its owner and for monitors.
@@ -441,7 +447,8 @@ SELECT p.name AS pipeline, p.mode,
 	t.stale AS tables_stale,
 	s.read_lsn::sqlcapture.lsn, w.last_contact, coalesce(h.detail, k.detail, w.error_detail) AS last_error,
 	k.pid AS blocked_by,
-	w.worker_pid, coalesce(w.spilled_bytes, 0) AS spilled_bytes, p.server, p.mode_reason,
+	w.worker_pid, coalesce(w.spilled_bytes, 0) AS spilled_bytes, w.log_held_bytes,
+	p.server, p.mode_reason,
 	p.on_ddl, p.on_new_table, p.on_problem, p.local_writes
 FROM sqlcapture.visible_pipeline AS p
 LEFT JOIN sqlcapture.pipeline_position AS s ON s.pipeline_id = p.id
@@ -457,8 +464,7 @@ CREATE VIEW sqlcapture.tables WITH (security_barrier) AS
 SELECT p.name AS pipeline, t.source_schema, t.source_table, t.target,
 	CASE WHEN t.state = 'loading' AND t.is_healing THEN 'stale'
 		WHEN t.state = 'current' AND (p.intent = 'halted' OR t.renewal IS NOT NULL) THEN 'stale'
-		WHEN t.state IN ('current', 'partial') AND t.streaming_lsn > (
-			SELECT read_lsn FROM sqlcapture.pipeline_position WHERE pipeline_id = p.id) THEN 'stale'
+		WHEN t.state IN ('current', 'partial') AND t.streaming_lsn IS NOT NULL THEN 'stale'
 		ELSE t.state END AS state,
 	t.generation
 FROM sqlcapture.visible_pipeline AS p
@@ -484,6 +490,13 @@ SELECT p.name, NULL, NULL, w.error_code, w.error_detail, w.error_fix, w.failing_
 FROM sqlcapture.visible_pipeline AS p
 JOIN sqlcapture.worker_activity() AS w ON w.pipeline_id = p.id
 WHERE w.failing_since IS NOT NULL AND p.intent = 'started'
+UNION ALL
+SELECT p.name, NULL, NULL, 'log-held', 'the source''s log waits on REPLICATION, and '
+	|| pg_catalog.pg_size_pretty(w.log_held_bytes) || ' of it cannot be truncated',
+	w.log_held_fix, w.log_held_since
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.worker_activity() AS w ON w.pipeline_id = p.id
+WHERE w.log_held_fix IS NOT NULL
 UNION ALL
 SELECT p.name, t.source_schema, t.source_table, 'target-unavailable', k.detail,
 	CASE WHEN k.pid = 0 THEN 'Commit or roll back that transaction; pg_prepared_xacts lists it.'

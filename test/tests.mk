@@ -23,10 +23,11 @@ test-live: packages
 	$(PYTHON3) -m pytest -m live $(PYTEST_ARGS)
 
 # The paths travel in the environment, so that no character in them needs quoting.
-export MDF LDF
+export MDF LDF BAK
 demo: packages
 	@$(MAKE) --silent stage
-	@$(RUN_PYTHON) -m demo $${MDF:+--data-file "$$MDF"} $${LDF:+--log-file "$$LDF"}
+	@$(RUN_PYTHON) -m demo $${MDF:+--data-file "$$MDF"} $${BAK:+--data-file "$$BAK"} \
+		$${LDF:+--log-file "$$LDF"}
 
 packages:
 	@tools/install-packages.sh '$(PG_CONFIG)'

@@ -126,3 +126,13 @@ batch_commit(const Position *position, bool flush)
 	pgstat_report_activity(STATE_IDLE, NULL);
 	MemoryContextSwitchTo(context);
 }
+
+void
+batches_hand_over(void)
+{
+	batch_commit(NULL, false);
+	shared_lock();
+	slot_revise(my_slot);
+	shared_unlock();
+	proc_exit(0);
+}

@@ -29,4 +29,7 @@ extern bool batch_is_due(void);
 /* Commits the batch with the position, unless that is NULL.  With flush, always durably. */
 extern void batch_commit(const Position *position, bool flush);
 
+/* Commits, and ends the pipeline's processes, so that new ones read its tables afresh. */
+extern void batches_hand_over(void) __attribute__((noreturn));
+
 #endif

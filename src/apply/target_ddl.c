@@ -332,3 +332,21 @@ target_add_key(const TrackedTable *table)
 	appendStringInfoChar(&action, ')');
 	target_alter(table, action.data);
 }
+
+bool
+target_prepare(TargetPlanner *planner, TrackedTable *table, const TableDef *def)
+{
+	TargetPlan plan;
+
+	table->def = *table_def_with_settings(table, def);
+	plan = target_plan(planner, table);
+	if (plan.defect != NULL)
+	{
+		table_set_aside(table, TABLE_REFUSED, plan.code, plan.defect, plan.fix);
+		return false;
+	}
+	target_establish(planner->pipeline, table, &plan);
+	target_reset(planner->pipeline, table);
+	table->described = true;
+	return true;
+}

@@ -17,6 +17,9 @@ extern void target_move(const TrackedTable *table, const char *schema, const cha
 /* Empties the target, and if it is ours gives it the table's present columns. */
 extern void target_reset(const Pipeline *pipeline, const TrackedTable *table);
 
+/* Describes the table, and gives it an empty target.  False if it had to be refused. */
+extern bool target_prepare(TargetPlanner *planner, TrackedTable *table, const TableDef *def);
+
 extern void target_empty(const TrackedTable *table);
 
 /* Adds the row key's index, unless there is one. */

@@ -16,12 +16,14 @@
 #include "common/report.h"
 
 Capture *
-capture_create(List *tracked_tables, Position *position, const RowTracker *tracker)
+capture_create(const Pipeline *pipeline, List *tracked_tables, Position *position,
+			   const RowTracker *tracker)
 {
 	Capture *capture = palloc0(sizeof(Capture));
 
 	capture->followed = followed_create(tracked_tables);
 	capture->transactions = transactions_create();
+	capture->pipeline = pipeline;
 	capture->position = position;
 	capture->tracker = tracker;
 	capture->context = CurrentMemoryContext;
@@ -169,7 +171,7 @@ finish_table(Capture *capture, FollowedTable *table)
 	TransactionEffects *effects = &table->effects;
 
 	table_in_hand = table->table;
-	if (effects->is_rebuilt)
+	if (effects->is_rebuilt || effects->is_dropped)
 		effects->rows_unlogged = false;
 	if (effects->rows_bulk_loaded > effects->rows_inserted)
 		effects->rows_unlogged = true;
@@ -187,6 +189,8 @@ finish_table(Capture *capture, FollowedTable *table)
 		capture->record = NO_LSN;
 		raise_fault(effects->doubt);
 	}
+	if (effects->is_altered)
+		batch_begin();
 	if (batch_is_open())
 		capture->tracker->finish(capture, table);
 	memset(effects, 0, sizeof(*effects));
@@ -209,9 +213,8 @@ examine_record(void *arg, const LogRecord *record)
 	MemoryContextReset(capture->per_record);
 }
 
-/* Everything before the commit is kept, so the next worker meets this transaction first. */
-static void
-stop_before_commit(Capture *capture, const FollowedTable *table)
+void
+capture_commit_up_to_transaction(Capture *capture)
 {
 	Position *position = capture->position;
 
@@ -219,6 +222,12 @@ stop_before_commit(Capture *capture, const FollowedTable *table)
 	position->read.slot--;
 	position->read_digest = 0;
 	batch_commit(position, false);
+}
+
+static void
+stop_before_commit(Capture *capture, const FollowedTable *table)
+{
+	capture_commit_up_to_transaction(capture);
 	table_in_hand = table->table;
 	capture->record = NO_LSN;
 	raise_fault(table->effects.doubt);
@@ -230,8 +239,11 @@ examine_ddl(Capture *capture, Transaction *transaction)
 	ListCell *cell;
 
 	capture->is_examining = true;
+	capture->creates_table = false;
 	transaction_replay(transaction, examine_record, capture);
 	capture->is_examining = false;
+	if (capture->creates_table && capture->tracker->meet_new_tables != NULL)
+		capture->tracker->meet_new_tables(capture, transaction);
 	foreach(cell, capture->touched)
 	{
 		FollowedTable *table = lfirst(cell);
@@ -315,6 +327,6 @@ capture_record(Capture *capture, const LogRecord *record)
 		transaction_begin(capture->transactions, record);
 	else if (partition_of(capture, record) != NULL)
 		transaction_add(capture->transactions, record, false);
-	else if (catalog_watch_wants(record))
+	else if (catalog_watch_table(record) != SYS_NONE)
 		transaction_add(capture->transactions, record, true);
 }

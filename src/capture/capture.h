@@ -30,6 +30,9 @@ typedef struct RowTracker
 	 */
 	bool (*meet_ddl)(Capture *capture, FollowedTable *table);
 
+	/* Called before a transaction that creates a table which is not followed.  May be NULL. */
+	void (*meet_new_tables)(Capture *capture, Transaction *transaction);
+
 	/* Sees every change of a system table.  May be NULL. */
 	void (*change_catalog)(Capture *capture, SystemTable table, const LogRecord *record);
 
@@ -39,6 +42,7 @@ typedef struct RowTracker
 
 struct Capture
 {
+	const Pipeline *pipeline;
 	Followed *followed;
 	Transactions *transactions;
 	Position *position;
@@ -50,11 +54,13 @@ struct Capture
 	Lsn commit;
 	bool is_system;
 	bool is_examining; /* its DDL, before anything is applied */
+	bool creates_table;
 	Lsn record;
 	List *touched;
 };
 
-extern Capture *capture_create(List *tracked_tables, Position *position, const RowTracker *tracker);
+extern Capture *capture_create(const Pipeline *pipeline, List *tracked_tables, Position *position,
+							   const RowTracker *tracker);
 
 /* Takes the next record of the log.  A commit after position->read is applied, in a batch. */
 extern void capture_record(Capture *capture, const LogRecord *record);
@@ -64,5 +70,8 @@ extern TransactionEffects *capture_touch(Capture *capture, FollowedTable *table)
 
 /* Gives the table up at the end of the transaction.  A schema change outranks its side effects. */
 extern void capture_doubt(Capture *capture, FollowedTable *table, FaultCode code, const char *what);
+
+/* Commits all that came before the transaction being examined, for a worker that then ends. */
+extern void capture_commit_up_to_transaction(Capture *capture);
 
 #endif

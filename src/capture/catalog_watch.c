@@ -16,6 +16,7 @@
 #include "apply/batch.h"
 #include "capture/catalog_watch.h"
 #include "common/report.h"
+#include "format/catalog.h"
 #include "format/system_tables.h"
 
 #define COLPARS_KEY_COLUMN 7
@@ -72,15 +73,40 @@ note_birth(const CatalogChange *change, FollowedTable *table, bool empty)
 		effects->rows_unlogged = true;
 }
 
+/* Ids are used again, so whatever the log showed before a table's creation was another's. */
+static void
+begin_life(const CatalogChange *change, FollowedTable *table)
+{
+	Capture *capture = change->capture;
+
+	if (!capture->is_examining && !capture->tracker->asks_server &&
+		capture_touch(capture, table) != NULL)
+	{
+		batch_begin();
+		table_in_hand = table->table;
+		capture->tracker->truncate(capture, table);
+		table->table->state = TABLE_PARTIAL;
+		table->table->births_missing = 1 + table->table->def.partition_count;
+	}
+	note_birth(change, table, true);
+}
+
 static void
 watch_objects(const CatalogChange *change)
 {
 	FollowedTable *table = followed_object(change->capture->followed, (int32) change->id);
 
 	if (change->operation == LOP_INSERT_ROWS)
-		note_birth(change, table, true);
+	{
+		change->capture->creates_table |= table == NULL && is_user_table(change->row);
+		begin_life(change, table);
+	}
 	else if (change->operation == LOP_DELETE_ROWS)
+	{
 		doubt_if_news(change, table, FAULT_SCHEMA_CHANGE, "it was dropped");
+		if (is_news(change, table) && table->effects.any)
+			table->effects.is_dropped = true;
+	}
 	else if (update_touches(change->update, SCHOBJS_SCHEMA, SCHOBJS_SCHEMA + 3) ||
 			 update_touches(change->update, SCHOBJS_NAME, ROW_MAX_SIZE))
 		doubt_if_news(change, table, FAULT_SCHEMA_CHANGE, "it was renamed");
@@ -173,6 +199,7 @@ truncate_partition(const CatalogChange *change, FollowedTable *table)
 	batch_begin();
 	table_in_hand = table->table;
 	change->capture->tracker->truncate(change->capture, table);
+	change->capture->position->changes_applied++;
 }
 
 /* A first page that is allocated row by row is noted by another operation, never by an update. */
@@ -273,8 +300,8 @@ static const Watcher watchers[] = {
 	{SYS_SCHOBJS, SCHOBJS_SIZE, 5, watch_objects},
 	{SYS_COLPARS, COLPARS_SIZE, COLPARS_KEY_SIZE, watch_columns},
 	{SYS_IDXSTATS, IDXSTATS_SIZE, 9, watch_indexes},
-	{SYS_ISCOLS, ISCOLS_SIZE, 13, NULL},
-	{SYS_SEOBJVALUES, SEOBJVALUES_SIZE, 22, NULL},
+	{SYS_ISCOLS, 8, 5, NULL},
+	{SYS_SEOBJVALUES, 8, 5, NULL},
 };
 
 static const Watcher *
@@ -293,10 +320,12 @@ watcher_for(const LogRecord *record)
 	return NULL;
 }
 
-bool
-catalog_watch_wants(const LogRecord *record)
+SystemTable
+catalog_watch_table(const LogRecord *record)
 {
-	return watcher_for(record) != NULL;
+	const Watcher *watcher = watcher_for(record);
+
+	return watcher != NULL ? watcher->table : SYS_NONE;
 }
 
 void

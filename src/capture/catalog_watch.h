@@ -7,7 +7,8 @@
 
 #include "capture/capture.h"
 
-extern bool catalog_watch_wants(const LogRecord *record);
+/* The system table that the record changes, if it is one that we watch. */
+extern SystemTable catalog_watch_table(const LogRecord *record);
 extern void catalog_watch_apply(Capture *capture, const LogRecord *record);
 
 #endif

@@ -32,6 +32,19 @@ follow_partition(Followed *followed, FollowedTable *owner, int ordinal)
 	byte_map_put(followed->by_in_row_unit, KEY_OF(partition->def->units[UNIT_IN_ROW]), partition);
 }
 
+void
+followed_lay_out(Followed *followed, FollowedTable *entry)
+{
+	TableDef *def = &entry->table->def;
+
+	table_in_hand = entry->table;
+	entry->values = palloc0(sizeof(SourceValue) * def->column_count);
+	entry->partitions = palloc0(sizeof(FollowedPartition) * def->partition_count);
+	for (int i = 0; i < def->partition_count; i++)
+		follow_partition(followed, entry, i);
+	byte_map_put(followed->by_object, KEY_OF(def->object_id), entry);
+}
+
 Followed *
 followed_create(List *tracked_tables)
 {
@@ -48,14 +61,9 @@ followed_create(List *tracked_tables)
 
 		if (!table_is_followed(table))
 			continue;
-		table_in_hand = table;
 		entry = palloc0(sizeof(FollowedTable));
 		entry->table = table;
-		entry->values = palloc0(sizeof(SourceValue) * table->def.column_count);
-		entry->partitions = palloc0(sizeof(FollowedPartition) * table->def.partition_count);
-		for (int i = 0; i < table->def.partition_count; i++)
-			follow_partition(followed, entry, i);
-		byte_map_put(followed->by_object, KEY_OF(table->def.object_id), entry);
+		followed_lay_out(followed, entry);
 		followed->tables = lappend(followed->tables, entry);
 	}
 	table_in_hand = NULL;

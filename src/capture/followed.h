@@ -35,6 +35,7 @@ typedef struct TransactionEffects
 
 	bool is_altered; /* and the tracker follows that itself */
 	bool is_remapped;
+	bool is_dropped;
 	bool has_other_rows; /* than a mere rebuild would leave it with */
 	bool is_rebuilt;	 /* into the partitions that its layout already has */
 	int partitions_born;
@@ -48,6 +49,7 @@ struct FollowedTable
 	SourceValue *values; /* room for one row */
 	TransactionEffects effects;
 	void *tracker_state;
+	bool has_rewritten_own_rows; /* so they are an allocation of their own */
 };
 
 typedef struct Followed
@@ -59,6 +61,9 @@ typedef struct Followed
 } Followed;
 
 extern Followed *followed_create(List *tracked_tables);
+
+/* Call when the table has a new definition with the same partitions. */
+extern void followed_lay_out(Followed *followed, FollowedTable *entry);
 
 /* NULL if it is not one of ours. */
 extern FollowedTable *followed_object(const Followed *followed, int32 object_id);

@@ -453,7 +453,6 @@ truncate_rows(Capture *capture, FollowedTable *table)
 	side_tables_clear(table->table->id);
 	pending_reset(table->tracker_state);
 	row_cache_clear();
-	capture->position->changes_applied++;
 }
 
 static void

@@ -12,17 +12,22 @@
  */
 #include "postgres.h"
 
-#include "executor/tuptable.h"
 #include "catalog/pg_type.h"
+#include "executor/tuptable.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/tuplestore.h"
 
 #include "apply/apply.h"
+#include "apply/batch.h"
+#include "apply/target_ddl.h"
+#include "capture/file_ddl.h"
+#include "capture/file_new_tables.h"
 #include "capture/fragments.h"
 #include "capture/row_images.h"
 #include "common/report.h"
 #include "state/side_table.h"
+#include "state/store.h"
 
 #define STUB_STATUS (ROW_STUB << 1)
 
@@ -180,14 +185,14 @@ current_row(const FollowedPartition *partition, const SideRow *home, Row *row)
  * Before layout_lsn a row may lack columns that came later.  It reads as it would today, unless
  * the new column may be an old one retyped, or can have no value for such a row.
  */
-static void
-check_row_fits_layout(const Capture *capture, const FollowedPartition *partition, const Row *row)
+static bool
+row_fits_layout(const Capture *capture, const FollowedPartition *partition, const Row *row)
 {
 	const TrackedTable *table = partition->owner->table;
 	bool has_dropped_column = false;
 
 	if (row->column_count < 0 || lsn_after(capture->commit, table->layout_lsn))
-		return;
+		return true;
 	for (int i = 0; i < partition->def->column_count; i++)
 		has_dropped_column |= partition->def->columns[i].dropped;
 	for (int i = 0; i < table->def.column_count; i++)
@@ -197,10 +202,9 @@ check_row_fits_layout(const Capture *capture, const FollowedPartition *partition
 		if (stored->null_bit > row->column_count &&
 			(has_dropped_column ||
 			 (!table->def.columns[i].nullable && stored->absent.form == VALUE_NULL)))
-			raise_problem(FAULT_SCHEMA_CHANGE,
-						  "the log holds rows from before column \"%s\" had its present form",
-						  table->def.columns[i].name);
+			return false;
 	}
+	return true;
 }
 
 static bool
@@ -229,6 +233,21 @@ same_pointers(const Row *a, const Row *b)
 	return true;
 }
 
+/* The row is only an image until it is updated, or the stream reaches the table's layout. */
+static void
+put_off(FollowedPartition *partition, SideRow *home)
+{
+	TrackedTable *table = partition->owner->table;
+
+	if (home->fields[FIELD_LOCATOR].data != NULL)
+		apply_delete(table, home->fields[FIELD_LOCATOR]);
+	home->fields[FIELD_LOCATOR] = NO_BYTES;
+	if (lsn_is_set(table->streaming_lsn))
+		return;
+	table->streaming_lsn = table->layout_lsn;
+	table_save(table);
+}
+
 /* Brings the target row of a home image up to date; before is its old row, if that is known. */
 static void
 write_target(Capture *capture, FollowedPartition *partition, SideRow *home, const Row *before,
@@ -240,7 +259,16 @@ write_target(Capture *capture, FollowedPartition *partition, SideRow *home, cons
 	SourceValue *values;
 	Fault fault;
 
-	check_row_fits_layout(capture, partition, row);
+	if (partition->owner->effects.is_altered)
+	{
+		revisit(partition->owner, identity);
+		return;
+	}
+	if (!row_fits_layout(capture, partition, row))
+	{
+		put_off(partition, home);
+		return;
+	}
 	values = read_columns(partition, row);
 	capture->position->changes_applied++;
 	if (locator->data == NULL || apply_is_outside(table, *locator))
@@ -417,7 +445,6 @@ truncate_rows(Capture *capture, FollowedTable *table)
 {
 	apply_truncate(table->table);
 	side_tables_clear(table->table->id);
-	capture->position->changes_applied++;
 }
 
 static void
@@ -434,7 +461,11 @@ rewrite_row(Capture *capture, FollowedTable *table, Bytes identity)
 	Row row;
 
 	if (exists && current_row(partition, &home, &row))
+	{
+		if (!row_fits_layout(capture, partition, &row))
+			return;
 		values = read_columns(partition, &row);
+	}
 	if ((exists && values == NULL) ||
 		!fragments_resolve(table->table, identity, values, true, &fault))
 	{
@@ -454,7 +485,7 @@ rewrite_row(Capture *capture, FollowedTable *table, Bytes identity)
 }
 
 static void
-finish(Capture *capture, FollowedTable *table)
+rewrite_noted_rows(Capture *capture, FollowedTable *table)
 {
 	Revisits *revisits = table->tracker_state;
 	MemoryContext outer = CurrentMemoryContext;
@@ -479,10 +510,73 @@ finish(Capture *capture, FollowedTable *table)
 	tuplestore_end(revisits->identities);
 }
 
-static bool
-meet_ddl(Capture *capture, FollowedTable *table)
+static void
+note_rows_without_target(FollowedTable *table)
 {
-	return false;
+	MemoryContext outer = CurrentMemoryContext;
+	MemoryContext per_row =
+		AllocSetContextCreate(outer, "sqlcapture image", ALLOCSET_DEFAULT_SIZES);
+	SideRow kept;
+
+	side_search(SIDE_ROW_IMAGE, table->table->id, FIELD_IDENTITY, NO_BYTES);
+	MemoryContextSwitchTo(per_row);
+	while (side_next(SIDE_ROW_IMAGE, FIELD_IDENTITY, SIDE_FIELDS, &kept))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (kept.fields[FIELD_LOCATOR].data == NULL)
+			revisit(table, kept.fields[FIELD_IDENTITY]);
+		MemoryContextReset(per_row);
+	}
+	MemoryContextSwitchTo(outer);
+}
+
+static void
+begin_refill(FollowedTable *table)
+{
+	apply_truncate(table->table);
+	target_add_key(table->table);
+	store_run("UPDATE sqlcapture.row_image SET locator = NULL WHERE table_id = $1", "i",
+			  table->table->id);
+	note_rows_without_target(table);
+}
+
+/* A transaction with DDL writes its rows last, when it is known what they mean. */
+static void
+finish(Capture *capture, FollowedTable *table)
+{
+	if (table->effects.is_dropped)
+		table_note_dropped(table->table);
+	else if (table->effects.is_altered && file_ddl_follow(capture, table))
+		begin_refill(table);
+	rewrite_noted_rows(capture, table);
+}
+
+void
+row_images_reach_layouts(Capture *capture)
+{
+	ListCell *cell;
+
+	foreach(cell, capture->followed->tables)
+	{
+		FollowedTable *followed = lfirst(cell);
+		TrackedTable *table = followed->table;
+		MemoryContext previous;
+
+		if (!lsn_is_set(table->streaming_lsn) ||
+			!lsn_after(capture->position->read, table->streaming_lsn))
+			continue;
+		batch_begin();
+		previous = MemoryContextSwitchTo(TopTransactionContext);
+		table_in_hand = table;
+		capture->commit = capture->position->read;
+		note_rows_without_target(followed);
+		rewrite_noted_rows(capture, followed);
+		apply_settle();
+		table->streaming_lsn = NO_LSN;
+		table_save(table);
+		MemoryContextSwitchTo(previous);
+		batch_commit(capture->position, false);
+	}
 }
 
 const RowTracker row_image_tracker = {
@@ -490,5 +584,7 @@ const RowTracker row_image_tracker = {
 	.change_lob = change_lob,
 	.truncate = truncate_rows,
 	.finish = finish,
-	.meet_ddl = meet_ddl,
+	.meet_ddl = file_ddl_meet,
+	.meet_new_tables = file_meet_new_tables,
+	.change_catalog = file_ddl_change_catalog,
 };

@@ -14,4 +14,7 @@ extern const RowTracker row_image_tracker;
 extern void row_images_load(FollowedPartition *partition, DataFile *file, RowId id, const Row *row,
 							bool keep);
 
+/* Writes the rows that were put off until the stream reached their table's layout, if it has. */
+extern void row_images_reach_layouts(Capture *capture);
+
 #endif

@@ -19,6 +19,7 @@ int setting_source_timeout_ms = 60000;
 int setting_poll_interval_ms = 1000;
 int setting_busy_limit_ms = 30 * 60 * 1000;
 int setting_capture_timeout_ms = 60000;
+int setting_log_hold_warning_ms = 60 * 60 * 1000;
 int setting_row_cache_kb = 32 * 1024;
 int setting_load_workers = 2;
 int setting_load_chunk_rows = 100000;
@@ -60,6 +61,9 @@ settings_define(void)
 	define_integer("sqlcapture.capture_timeout",
 				   "How long a CDC capture job may go without a scan before that is a problem.",
 				   &setting_capture_timeout_ms, 100, INT_MAX, PGC_SUSET, GUC_UNIT_MS);
+	define_integer("sqlcapture.log_hold_warning",
+				   "How long the source's log may wait on replication before that is a problem.",
+				   &setting_log_hold_warning_ms, 0, INT_MAX, PGC_SUSET, GUC_UNIT_MS);
 	define_integer("sqlcapture.row_cache", "Memory of a pipeline for the images of recent rows.",
 				   &setting_row_cache_kb, 0, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB);
 	define_integer("sqlcapture.load_workers",

@@ -13,7 +13,7 @@
 #include "state/pipeline.h"
 #include "state/shared.h"
 
-#define ACTIVITY_COLUMNS 12
+#define ACTIVITY_COLUMNS 15
 
 PG_FUNCTION_INFO_V1(sqlcapture_worker_activity);
 
@@ -56,6 +56,10 @@ put_slot(ReturnSetInfo *result, const PipelineSlot *slot)
 	put(&output, has_failed, CStringGetTextDatum(printable_text(activity->last_error.detail)));
 	put(&output, has_failed, CStringGetTextDatum(printable_text(activity->last_fix)));
 	put_time(&output, activity->failing_since);
+	put(&output, activity->log_hold.since != 0, Int64GetDatum(activity->log_hold.bytes));
+	put_time(&output, activity->log_hold.since);
+	put(&output, activity->log_hold.is_overdue,
+		CStringGetTextDatum(printable_text(activity->log_hold.fix)));
 	tuplestore_putvalues(result->setResult, result->setDesc, output.values, output.nulls);
 }
 

@@ -1,6 +1,6 @@
 /*
  * setup.c
- *		The function setup_script.
+ *		setup_script and install_ddl_capture.
  */
 #include "postgres.h"
 
@@ -12,8 +12,10 @@
 #include "common/report.h"
 #include "control/arguments.h"
 #include "source/live_setup.h"
+#include "tds/ddl_audit.h"
 
 PG_FUNCTION_INFO_V1(sqlcapture_setup_script);
+PG_FUNCTION_INFO_V1(sqlcapture_install_ddl_capture);
 
 static LiveSource *
 open_live_source(const char *server, const char *mode)
@@ -37,12 +39,34 @@ sqlcapture_setup_script(PG_FUNCTION_ARGS)
 	const char *server = required_text(fcinfo, 0, "server");
 	LiveSource *source = open_live_source(server, keyword(fcinfo, 1, "mode"));
 	SetupScript *script = live_setup(source, table_patterns(fcinfo, 2));
-	Datum values[] = {CStringGetTextDatum(printable_text(setup_text(script))),
-					  CStringGetTextDatum(printable_text(setup_undo_text(script)))};
+	Datum values[2];
 	bool nulls[lengthof(values)] = {false};
 	TupleDesc descriptor;
 
+	if (!PG_ARGISNULL(3) && PG_GETARG_BOOL(3) && source->mode->setup_ddl_capture != NULL)
+		source->mode->setup_ddl_capture(script);
+	values[0] = CStringGetTextDatum(printable_text(setup_text(script)));
+	values[1] = CStringGetTextDatum(printable_text(setup_undo_text(script)));
 	if (get_call_result_type(fcinfo, NULL, &descriptor) != TYPEFUNC_COMPOSITE)
 		elog(ERROR, "return type must be a row type");
 	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(descriptor, values, nulls)));
+}
+
+Datum
+sqlcapture_install_ddl_capture(PG_FUNCTION_ARGS)
+{
+	LiveSource *source = open_live_source(required_text(fcinfo, 0, "server"), "change_tracking");
+	TdsConnection *connection = live_connection(source);
+
+	if (audit_is_installed(connection))
+		PG_RETURN_VOID();
+	if (!remote_holds(connection, "CONTROL", "DATABASE", tsql_name(live_database(source)->name)))
+		ereport(ERROR,
+				(errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				 errmsg("login \"%s\" may not install a trigger, which takes db_owner",
+						live_database(source)->login),
+				 errhint("Have the source's DBA run what sqlcapture.setup_script prints with "
+						 "ddl_capture => true.")));
+	audit_install(connection);
+	PG_RETURN_VOID();
 }

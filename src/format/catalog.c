@@ -354,9 +354,11 @@ describe_table(const Builder *builder, const Row *object, TableDef *table)
 
 	describe_columns(builder, table);
 	describe_key(builder, table);
+	table->own_rows = system_own_rows(&builder->system, table,
+									  get_u32(object->data + SCHOBJS_SCHEMA), builder->allocate);
 }
 
-static bool
+bool
 is_user_table(const uint8_t *object)
 {
 	return memcmp(object + SCHOBJS_TYPE, "U ", 2) == 0 &&
@@ -406,5 +408,19 @@ catalog_read(DataFile *file, LateObjects late, Allocate allocate, FileCatalog *c
 		if (builder.system.files.rows[i].row.data[FILES_STATUS] & FILES_IS_LOG)
 			catalog->log_file_count++;
 	}
+	return true;
+}
+
+bool
+catalog_describe(Bytes own_rows, Allocate allocate, TableDef *table)
+{
+	Builder builder = {.allocate = allocate};
+
+	memset(table, 0, sizeof(*table));
+	if (!system_catalog_of_own_rows(own_rows, allocate, &builder.system) ||
+		builder.system.objects.count != 1)
+		return false;
+	describe_table(&builder, &builder.system.objects.rows[0].row, table);
+	table->own_rows = own_rows;
 	return true;
 }

@@ -24,4 +24,10 @@ typedef struct LateObjects
 extern bool catalog_read(DataFile *file, LateObjects late, Allocate allocate, FileCatalog *catalog,
 						 Fault *fault);
 
+/* False unless the rows are those of one table. */
+extern bool catalog_describe(Bytes own_rows, Allocate allocate, TableDef *table);
+
+/* Of a row of sysschobjs. */
+extern bool is_user_table(const uint8_t *object);
+
 #endif

@@ -23,6 +23,8 @@ FAULT_CODE(LOG_FILE_BEHIND, "log-file-behind", "58000", PASSING,
 	"Check that the broker serves the log file that the server is writing, and not a copy of it.")
 FAULT_CODE(CAPTURE_STOPPED, "capture-stopped", "55000", PASSING,
 	"Start SQL Server Agent and the capture job; if the job fails, sys.dm_cdc_errors says why.")
+FAULT_CODE(LOG_HELD, "log-held", "55000", PASSING,
+	"Start the job that reads the log, or if nobody needs it release the log with sp_repldone.")
 FAULT_CODE(TARGET_UNAVAILABLE, "target-unavailable", "53000", PASSING,
 	"Remove the cause in PostgreSQL; the pipeline goes on by itself.")
 FAULT_CODE(NO_WORKER_SLOT, "no-worker-slot", "53400", PASSING,
@@ -83,6 +85,8 @@ FAULT_CODE(FILE_NOT_AT_REST, "file-not-at-rest", "55000", TABLE,
 	"Copy the data file while the database is detached, offline or shut down, then call sqlcapture.reload.")
 FAULT_CODE(TABLE_UNSUPPORTED, "table-unsupported", "0A000", TABLE,
 	"Change the table on the source and call sqlcapture.reload, or leave it out of the pipeline.")
+FAULT_CODE(TABLE_NOT_CAPTURED, "table-not-captured", "55000", TABLE,
+	"Run what sqlcapture.setup_script prints on the source, then call sqlcapture.retry.")
 FAULT_CODE(ROW_MALFORMED, "row-malformed", "XX001", TABLE,
 	"Run DBCC CHECKTABLE on the source, then call sqlcapture.reload for the table.")
 FAULT_CODE(ROW_UNKNOWN, "row-unknown", "55000", TABLE,

@@ -2,10 +2,11 @@
  * system_rows.c
  *		A data file's system base tables, copied to memory and sorted for look-up.
  */
-#include "format/system_rows.h"
-
 #include <stdlib.h>
 #include <string.h>
+
+#include "format/own_rows.h"
+#include "format/system_rows.h"
 
 typedef struct Field
 {
@@ -191,6 +192,90 @@ read_table(DataFile *file, const SystemCatalog *catalog, Collector *collector, F
 						  fault);
 }
 
+static SystemRows *
+rows_of_shape(SystemCatalog *catalog, const TableShape *shape)
+{
+	return (SystemRows *) ((char *) catalog + shape->member);
+}
+
+bool
+system_catalog_of_own_rows(Bytes own_rows, Allocate allocate, SystemCatalog *catalog)
+{
+	memset(catalog, 0, sizeof(*catalog));
+	for (size_t i = 0; i < sizeof(shapes) / sizeof(shapes[0]); i++)
+	{
+		SystemRows *rows = rows_of_shape(catalog, &shapes[i]);
+		Collector collector = {&shapes[i], allocate, rows, 0};
+		SystemTable table;
+		Bytes bytes;
+		Fault ignored;
+		Row row;
+
+		for (Bytes left = own_rows; own_rows_next(&left, &table, &bytes);)
+		{
+			if (table == shapes[i].table && !row_is_ghost(bytes.data) &&
+				!(row_parse(bytes, &row) &&
+				  collect_row(&collector, NULL, (RowId){0}, &row, &ignored)))
+				return false;
+		}
+		if (rows->count > 0)
+			qsort(rows->rows, rows->count, sizeof(SystemRow), compare_rows);
+	}
+	return true;
+}
+
+/* With a NULL "into", only measures. */
+static size_t
+pack_group(uint8_t *into, size_t at, SystemTable table, const SystemRows *all, uint64_t group)
+{
+	SystemRows rows = system_rows_of(all, group);
+
+	for (size_t i = 0; i < rows.count; i++)
+	{
+		const Row *row = &rows.rows[i].row;
+
+		if (into != NULL)
+		{
+			into[at] = (uint8_t) table;
+			put_u16(into + at + 1, (uint16_t) row->length);
+			memcpy(into + at + OWN_ROW_HEADER_SIZE, row->data, row->length);
+		}
+		at += OWN_ROW_HEADER_SIZE + row->length;
+	}
+	return at;
+}
+
+static size_t
+pack_table(uint8_t *into, const SystemCatalog *catalog, const TableDef *table, uint32_t schema)
+{
+	uint32_t object = (uint32_t) table->object_id;
+	size_t at = pack_group(into, 0, SYS_SCHOBJS, &catalog->objects, object);
+
+	at = pack_group(into, at, SYS_CLSOBJS, &catalog->schemas, schema);
+	at = pack_group(into, at, SYS_COLPARS, &catalog->columns, object);
+	at = pack_group(into, at, SYS_IDXSTATS, &catalog->indexes, object);
+	at = pack_group(into, at, SYS_ISCOLS, &catalog->index_columns, object);
+	at = pack_group(into, at, SYS_ROWSETS, &catalog->rowsets, object);
+	for (int i = 0; i < table->partition_count; i++)
+	{
+		uint64_t partition = table->partitions[i].id;
+
+		at = pack_group(into, at, SYS_ALLOCUNITS, &catalog->units, partition);
+		at = pack_group(into, at, SYS_RSCOLS, &catalog->stored_columns, partition);
+		at = pack_group(into, at, SYS_SEOBJVALUES, &catalog->defaults, partition);
+	}
+	return at;
+}
+
+Bytes
+system_own_rows(const SystemCatalog *catalog, const TableDef *table, uint32_t schema,
+				Allocate allocate)
+{
+	uint8_t *rows = allocate(pack_table(NULL, catalog, table, schema) + 1);
+
+	return (Bytes){rows, pack_table(rows, catalog, table, schema)};
+}
+
 bool
 system_catalog_read(DataFile *file, Allocate allocate, SystemCatalog *catalog, Fault *fault)
 {
@@ -202,7 +287,7 @@ system_catalog_read(DataFile *file, Allocate allocate, SystemCatalog *catalog, F
 
 	for (size_t i = 0; i < sizeof(shapes) / sizeof(shapes[0]); i++)
 	{
-		SystemRows *rows = (SystemRows *) ((char *) catalog + shapes[i].member);
+		SystemRows *rows = rows_of_shape(catalog, &shapes[i]);
 		Collector collector = {&shapes[i], allocate, rows, 0};
 
 		if (!read_table(file, catalog, &collector, fault))

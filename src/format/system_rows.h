@@ -47,4 +47,9 @@ extern SystemRows system_rows_of(const SystemRows *all, uint64_t group);
 extern const uint8_t *system_unit_of(const SystemCatalog *catalog, uint64_t partition,
 									 UnitKind kind);
 
+/* To and from the form of own_rows.h.  False if a row is ill-formed. */
+extern Bytes system_own_rows(const SystemCatalog *catalog, const TableDef *table, uint32_t schema,
+							 Allocate allocate);
+extern bool system_catalog_of_own_rows(Bytes own_rows, Allocate allocate, SystemCatalog *catalog);
+
 #endif

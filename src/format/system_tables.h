@@ -15,6 +15,7 @@
 
 typedef enum SystemTable
 {
+	SYS_NONE = 0,
 	SYS_RSCOLS = 3,
 	SYS_ROWSETCOLUMNS = 4,
 	SYS_ROWSETS = 5,

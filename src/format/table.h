@@ -81,6 +81,8 @@ typedef struct TableDef
 	PartitionDef *partitions;
 	int64_t rows; /* an estimate, for a table that is described without partitions */
 
+	Bytes own_rows; /* from a file: the system rows that describe it; see own_rows.h */
+
 	const char *refusal;	 /* why the source cannot deliver it, as a clause after "it"; or NULL */
 	const char *refusal_fix; /* T-SQL that lifts the refusal; or NULL */
 	const char *left_out; /* the names of computed columns that the source cannot give; or NULL */

@@ -19,7 +19,6 @@
 /* An instance's name takes 100 characters. */
 #define INSTANCE_STEM_BYTES 80
 
-#define ALLOW_SNAPSHOTS "SET ALLOW_SNAPSHOT_ISOLATION ON"
 #define LARGEST_WRITE "EXEC sys.sp_configure N'max text repl size', %lld; RECONFIGURE;"
 #define LARGEST_WRITE_ON_RDS \
 	"Set \"max text repl size (b)\" to 2147483647 in the instance's DB parameter group."
@@ -32,14 +31,6 @@ typedef struct CdcChecker
 	CdcCatalog catalog;
 	CdcScan scan;
 } CdcChecker;
-
-static char *
-in_database(const RemoteDatabase *database, const char *statements)
-{
-	return database->platform == PLATFORM_AZURE_DATABASE
-			   ? pstrdup(statements)
-			   : psprintf("USE %s; %s", tsql_name(database->name), statements);
-}
 
 /* Another definition gets another name, so that both instances can exist for a while. */
 static char *
@@ -135,7 +126,8 @@ void
 cdc_check(LiveSource *source, List **findings)
 {
 	const RemoteDatabase *database = live_database(source);
-	CdcChecker checker = {.connection = live_connection(source), .database = database, .findings = findings};
+	CdcChecker checker = {
+		.connection = live_connection(source), .database = database, .findings = findings};
 	char *database_state = fix_grant(database, "VIEW DATABASE STATE");
 	bool is_enabled;
 	bool sees_job;
@@ -154,7 +146,7 @@ cdc_check(LiveSource *source, List **findings)
 	is_enabled = checker.catalog.settings.is_enabled;
 	live_require(findings, "cdc-enabled", is_enabled,
 				 psprintf("change data capture is %s for the database", is_enabled ? "on" : "off"),
-				 in_database(database, cdc_enable_database(database, true)));
+				 fix_in_database(database, cdc_enable_database(database, true)));
 	if (!is_enabled)
 		return;
 	(void) live_check_permission(findings, "cdc-schema", read_instances, &checker,
@@ -177,7 +169,7 @@ fix_new_instance(const CdcChecker *checker, const TableDef *def, List *instances
 	if (list_length(instances) > 1 && oldest != NULL)
 		enable = psprintf("%s %s -- once nothing else reads the first",
 						  cdc_disable_table(def, oldest->name), enable);
-	return in_database(checker->database, enable);
+	return fix_in_database(checker->database, enable);
 }
 
 /* Returns the instance that would be used, or NULL. */
@@ -197,7 +189,7 @@ check_instance(CdcChecker *checker, const TableDef *def, List *instances)
 	}
 	if (best == NULL)
 		finding_error(checker->findings, missing ? "captured-columns" : "capture-instance", def,
-					  FAULT_TABLE_UNSUPPORTED,
+					  FAULT_TABLE_NOT_CAPTURED,
 					  missing ? psprintf("no capture instance has all its columns, so changes of "
 										 "column \"%s\" would go unseen",
 										 missing->name)
@@ -298,7 +290,9 @@ check_table(CdcChecker *checker, const TableDef *def)
 void
 cdc_check_tables(LiveSource *source, List *defs, List **findings)
 {
-	CdcChecker checker = {.connection = live_connection(source), .database = live_database(source), .findings = findings};
+	CdcChecker checker = {.connection = live_connection(source),
+						  .database = live_database(source),
+						  .findings = findings};
 	List *failures = NIL;
 	ListCell *cell;
 
@@ -355,14 +349,15 @@ setup_for_tables(SetupScript *script, const CdcSettings *settings, List *defs)
 				   psprintf(LARGEST_WRITE, (long long) settings->largest_write));
 	if (has_keyless && !settings->allows_snapshots)
 		setup_alter_database(script, "A table with no key is loaded from a snapshot.",
-							 ALLOW_SNAPSHOTS, "SET ALLOW_SNAPSHOT_ISOLATION OFF");
+							 ALLOW_SNAPSHOTS, FORBID_SNAPSHOTS);
 }
 
 void
 cdc_setup(LiveSource *source, List *defs, SetupScript *script)
 {
 	const RemoteDatabase *database = live_database(source);
-	CdcChecker checker = {.connection = live_connection(source), .database = database, .findings = NULL};
+	CdcChecker checker = {
+		.connection = live_connection(source), .database = database, .findings = NULL};
 	const CdcSettings *settings = &checker.catalog.settings;
 	List *failures = NIL;
 	ListCell *cell;

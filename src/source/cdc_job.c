@@ -48,22 +48,6 @@ count_scans(CaptureJob *job, const CdcProgress *progress)
 	return has_ended && !scan->has_failed;
 }
 
-/* When room runs out, every other sighting goes.  The lag is then overstated, never understated. */
-static void
-add_sighting(CaptureJob *job, Sighting sighting)
-{
-	if (job->sighting_count > 0 &&
-		lsn_compare(job->sightings[job->sighting_count - 1].log_end, sighting.log_end) == 0)
-		job->sighting_count--;
-	if (job->sighting_count == JOB_SIGHTINGS)
-	{
-		job->sighting_count /= 2;
-		for (size_t i = 0; i < JOB_SIGHTINGS / 2; i++)
-			job->sightings[i] = job->sightings[2 * i];
-	}
-	job->sightings[job->sighting_count++] = sighting;
-}
-
 static void
 report_stall(const RemoteDatabase *database, const CdcScan *scan, long seconds)
 {
@@ -84,7 +68,7 @@ job_observe(CaptureJob *job, const RemoteDatabase *database, const CdcProgress *
 {
 	bool is_alive = count_scans(job, progress) || lsn_is_set(progress->window_end);
 
-	add_sighting(job, (Sighting){progress->log_end, asked_at});
+	sightings_add(&job->sightings, progress->log_end, asked_at);
 	if (is_alive || job->alive_at == 0)
 		job->alive_at = asked_at;
 	job->is_stalled =
@@ -94,18 +78,4 @@ job_observe(CaptureJob *job, const RemoteDatabase *database, const CdcProgress *
 	else if (job->is_stalled)
 		report_stall(database, &progress->scan,
 					 TimestampDifferenceMilliseconds(job->alive_at, asked_at) / 1000);
-}
-
-void
-job_report_lag(CaptureJob *job, Lsn passed)
-{
-	int behind_us = 0;
-
-	while (behind_us < job->sighting_count && !lsn_after(job->sightings[behind_us].log_end, passed))
-		behind_us++;
-	if (behind_us == 0)
-		return;
-	slot_report_current_as_of(job->sightings[behind_us - 1].at);
-	job->sighting_count -= behind_us;
-	memmove(job->sightings, job->sightings + behind_us, sizeof(Sighting) * job->sighting_count);
 }

@@ -7,16 +7,8 @@
 
 #include "datatype/timestamp.h"
 
+#include "source/sightings.h"
 #include "tds/cdc.h"
-
-#define JOB_SIGHTINGS 128
-
-/* No commit that was visible at that time lies after this end of the log. */
-typedef struct Sighting
-{
-	Lsn log_end;
-	TimestampTz at;
-} Sighting;
 
 /* Starts as all zeros. */
 typedef struct CaptureJob
@@ -30,16 +22,12 @@ typedef struct CaptureJob
 	TimestampTz alive_at;
 	bool is_stalled;
 
-	int sighting_count;
-	Sighting sightings[JOB_SIGHTINGS];
+	Sightings sightings;
 } CaptureJob;
 
 /* Takes in an answer to a question that was sent at that time.  Shows a stall, or ends it. */
 extern void job_observe(CaptureJob *job, const RemoteDatabase *database,
 						const CdcProgress *progress, TimestampTz asked_at);
-
-/* Shows the lag of a pipeline that has applied everything up to that LSN. */
-extern void job_report_lag(CaptureJob *job, Lsn passed);
 
 extern const char *job_fix(const RemoteDatabase *database);
 

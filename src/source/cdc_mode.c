@@ -76,26 +76,17 @@ resize_windows(CdcFeed *feed, int64 bytes)
 		feed->window_commits = Min(feed->window_commits * 2, MOST_WINDOW_COMMITS);
 }
 
-/* The next worker goes on without the tables that were quarantined. */
-static void
-start_afresh(CdcWindow *window)
-{
-	if (window != NULL)
-		cdc_window_close(window);
-	batch_commit(NULL, false);
-	shared_lock();
-	slot_revise(my_slot);
-	shared_unlock();
-	proc_exit(0);
-}
-
 static bool
 survey(CdcFeed *feed, Lsn horizon, CdcWindow *window)
 {
 	SurveyResult result = cdc_tables_survey(feed->tables, horizon);
 
 	if (result == SURVEY_STOPPED_TABLES)
-		start_afresh(window);
+	{
+		if (window != NULL)
+			cdc_window_close(window);
+		batches_hand_over();
+	}
 	feed->surveyed_at = feed->polled_at;
 	return result == SURVEY_ALL_WELL;
 }
@@ -124,8 +115,9 @@ take_window(CdcFeed *feed, Lsn after, Lsn through, Lsn horizon)
 }
 
 static void
-poll_source(CdcFeed *feed)
+poll_source(void *arg)
 {
+	CdcFeed *feed = arg;
 	Lsn after;
 	CdcProgress progress;
 	Lsn horizon;
@@ -151,37 +143,8 @@ poll_source(CdcFeed *feed)
 	cdc_tables_advance(feed->tables, has_moved ? progress.window_end : NO_LSN);
 	batch_commit(has_moved ? feed->position : NULL, false);
 
-	job_report_lag(&feed->job, feed->passed);
+	sightings_report_lag(&feed->job.sightings, feed->passed);
 	poll_done(&feed->pace, lsn_is_set(progress.window_end));
-}
-
-/*
- * A change table can be dropped or denied between two surveys.  That is no table's fault yet: the
- * next worker's survey finds out whose it is, or that another instance serves.
- */
-static void
-poll_or_retry(CdcFeed *feed)
-{
-	PG_TRY();
-	{
-		poll_source(feed);
-	}
-	PG_CATCH();
-	{
-		ErrorData *error;
-		FaultCode code;
-
-		MemoryContextSwitchTo(feed->per_poll);
-		error = CopyErrorData();
-		code = fault_of_error(error);
-		if (code != FAULT_OBJECT_MISSING &&
-			(code != FAULT_PERMISSION_MISSING || !lsn_is_set(feed->log_end)))
-			PG_RE_THROW();
-		FlushErrorState();
-		raise_problem(FAULT_SOURCE_BUSY, "change data capture was altered while it was read: %s",
-					  error->message);
-	}
-	PG_END_TRY();
 }
 
 static SourceStep
@@ -193,7 +156,7 @@ advance(ChangeFeed *base, Lsn known_end, Lsn *passed)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(feed->per_poll);
 
-		poll_or_retry(feed);
+		poll_or_retry(poll_source, feed, lsn_is_set(feed->log_end));
 		MemoryContextSwitchTo(previous);
 		MemoryContextReset(feed->per_poll);
 	}
@@ -232,12 +195,6 @@ open_feed(LiveSource *source, Stream *stream)
 	return &feed->base;
 }
 
-/* Whatever the recovery model, the server keeps the log until the job has scanned it. */
-static void
-check_posture(const RemoteDatabase *database)
-{
-}
-
 static Lsn
 begin_snapshot(LiveSource *source, const TableDef *def)
 {
@@ -251,7 +208,7 @@ begin_snapshot(LiveSource *source, const TableDef *def)
 static void
 end_snapshot(LiveSource *source)
 {
-	cdc_end_snapshot(live_connection(source));
+	remote_end_snapshot(live_connection(source));
 }
 
 const LiveMode cdc_mode = {
@@ -259,7 +216,7 @@ const LiveMode cdc_mode = {
 	.check = cdc_check,
 	.check_tables = cdc_check_tables,
 	.setup = cdc_setup,
-	.check_posture = check_posture,
+	.sees_log_state = true,
 	.choose_start = choose_start,
 	.begin_snapshot = begin_snapshot,
 	.end_snapshot = end_snapshot,

@@ -18,7 +18,7 @@
 #include "source/cdc_tables.h"
 #include "state/store.h"
 
-#define RELOAD_FIX "Call sqlcapture.reload for the table."
+#define RELOAD_FIX "Call sqlcapture.retry for the table, which copies it again."
 
 /* A look at all the tables. */
 typedef struct Survey
@@ -156,21 +156,29 @@ cdc_tables_advance(CdcTables *tables, Lsn window_end)
 	}
 }
 
+static void
+renew(Survey *survey, CdcTable *table, Renewal renewal, FaultCode code, const char *cause)
+{
+	table_ask_renewal(table->live->table, renewal, code,
+					  psprintf("%s %s", table_label(&table->live->table->def), cause));
+	survey->stopped_any = true;
+}
+
 /* A table that is still loading has promised nothing, and starts again. */
 static void
 stop_table(Survey *survey, CdcTable *table, FaultCode code, const char *cause, const char *fix)
 {
 	TrackedTable *tracked = table->live->table;
-	char *detail = psprintf("%s %s", table_label(&tracked->def), cause);
 
+	survey->stopped_any = true;
 	if (tracked->state == TABLE_LOADING)
 	{
-		table_in_hand = tracked;
-		raise_problem(FAULT_LOAD_RESTARTED, "a load starts again: %s", detail);
+		renew(survey, table, RENEW_ROWS, FAULT_LOAD_RESTARTED, cause);
+		return;
 	}
-	ereport(LOG, (errmsg("quarantining a table for %s: %s", fault_info(code)->name, detail)));
-	table_set_aside(tracked, TABLE_QUARANTINED, code, detail, fix);
-	survey->stopped_any = true;
+	table_stop_at_position(tracked);
+	table_set_aside(tracked, TABLE_QUARANTINED, code,
+					psprintf("%s %s", table_label(&tracked->def), cause), fix);
 }
 
 /* Up to here the table has nothing to miss: the job's empty scans count, not only its commits. */
@@ -285,22 +293,14 @@ survey_table(Survey *survey, CdcTable *table)
 	const CdcInstance *any = instances != NIL ? linitial(instances) : NULL;
 
 	if (list_member_ptr(survey->changed_defs, &tracked->def))
-		stop_table(survey, table, FAULT_SCHEMA_CHANGE,
-				   "was altered, renamed or dropped, or the login no longer sees all of it",
-				   RELOAD_FIX " A new column needs a new capture instance first; "
-							  "sqlcapture.readiness has the statement.");
+		renew(survey, table, RENEW_LAYOUT, FAULT_SCHEMA_CHANGE, "was altered, renamed or dropped");
 	else if (any != NULL && lsn_after(any->retyped_at, tracked->layout_lsn))
-		stop_table(survey, table, FAULT_SCHEMA_CHANGE,
-				   psprintf("had a column's type changed at " LSN_FORMAT
-							", which can change values "
-							"without change rows",
-							LSN_ARGS(any->retyped_at)),
-				   RELOAD_FIX);
+		renew(survey, table, RENEW_LAYOUT, FAULT_SCHEMA_CHANGE,
+			  psprintf("had a column's type changed at " LSN_FORMAT, LSN_ARGS(any->retyped_at)));
 	else if (any != NULL && lsn_after(any->switched_at, tracked->layout_lsn))
-		stop_table(survey, table, FAULT_PHYSICAL_REMAP,
-				   psprintf("had rows switched in or out at " LSN_FORMAT ", which is not captured",
-							LSN_ARGS(any->switched_at)),
-				   RELOAD_FIX);
+		renew(survey, table, RENEW_ROWS, FAULT_PHYSICAL_REMAP,
+			  psprintf("had rows switched in or out at " LSN_FORMAT ", which is not captured",
+					   LSN_ARGS(any->switched_at)));
 	else
 		choose_instance(survey, table, instances);
 }

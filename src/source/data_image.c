@@ -158,12 +158,6 @@ data_image_check_followable(const DataImage *image)
 					  image->file->name);
 }
 
-static const char *
-server_text(const char *utf8)
-{
-	return utf8 == NULL ? NULL : pg_any_to_server(utf8, (int) strlen(utf8), PG_UTF8);
-}
-
 List *
 data_image_tables(DataImage *image)
 {
@@ -178,12 +172,7 @@ data_image_tables(DataImage *image)
 	{
 		TableDef *def = &image->catalog.tables[i];
 
-		def->schema = server_text(def->schema);
-		def->name = server_text(def->name);
-		def->refusal = server_text(def->refusal);
-		def->left_out = server_text(def->left_out);
-		for (int c = 0; c < def->column_count; c++)
-			def->columns[c].name = server_text(def->columns[c].name);
+		table_def_recode(def);
 		image->defs = lappend(image->defs, def);
 	}
 	MemoryContextSwitchTo(previous);

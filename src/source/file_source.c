@@ -333,7 +333,8 @@ resume(Source *base, Stream *stream)
 	batch_commit(&stream->position, false);
 
 	source->stream = stream;
-	source->capture = capture_create(stream->tables, &stream->position, &row_image_tracker);
+	source->capture =
+		capture_create(stream->pipeline, stream->tables, &stream->position, &row_image_tracker);
 	source->must_be_thorough = true;
 	load_tables(source);
 }
@@ -356,10 +357,13 @@ step(Source *base)
 {
 	FileSource *source = (FileSource *) base;
 	SupplyEnd end;
+	bool is_used_up;
 
 	if (source->supply == NULL || (source->log_stream == NULL && !open_log_stream(source)))
 		return STEP_CURRENT;
-	if (!log_stream_advance(source->log_stream))
+	is_used_up = log_stream_advance(source->log_stream);
+	row_images_reach_layouts(source->capture);
+	if (!is_used_up)
 		return STEP_BUSY;
 	end = log_stream_confirm(source->log_stream, source->must_be_thorough);
 	if (end != SUPPLY_ENDS)

@@ -26,10 +26,18 @@ fix_alter_database(const RemoteDatabase *database, const char *change)
 }
 
 char *
+fix_in_database(const RemoteDatabase *database, const char *statements)
+{
+	return database->platform == PLATFORM_AZURE_DATABASE
+			   ? pstrdup(statements)
+			   : psprintf("USE %s; %s", tsql_name(database->name), statements);
+}
+
+char *
 fix_grant(const RemoteDatabase *database, const char *permission)
 {
-	return psprintf("USE %s; GRANT %s TO %s;", tsql_name(database->name), permission,
-					tsql_name(database->user));
+	return fix_in_database(database,
+						   psprintf("GRANT %s TO %s;", permission, tsql_name(database->user)));
 }
 
 /* The documented permissions have changed between builds, so the query itself is the test. */

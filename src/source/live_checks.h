@@ -28,5 +28,9 @@ extern bool live_check_permission(List **findings, const char *requirement, void
 /* Statements to paste: ALTER DATABASE with a change, and GRANT of "permission [ON securable]". */
 extern char *fix_alter_database(const RemoteDatabase *database, const char *change);
 extern char *fix_grant(const RemoteDatabase *database, const char *permission);
+extern char *fix_in_database(const RemoteDatabase *database, const char *statements);
+
+#define ALLOW_SNAPSHOTS "SET ALLOW_SNAPSHOT_ISOLATION ON"
+#define FORBID_SNAPSHOTS "SET ALLOW_SNAPSHOT_ISOLATION OFF"
 
 #endif

@@ -39,6 +39,8 @@ typedef struct LiveMode
 {
 	const char *name;
 	bool needs_layouts;
+	bool sees_log_state;
+	bool accepts_bulk_logged;
 	bool respells_keys; /* its feed may name a row by an equal key with other bytes */
 
 	/* Readiness, beyond what live_checks.h has for every mode.  The second may be NULL. */
@@ -51,8 +53,11 @@ typedef struct LiveMode
 	/* Adds what is missing.  A table that the login cannot see yet has only its names. */
 	void (*setup)(LiveSource *source, List *defs, SetupScript *script);
 
-	/* Called now and then while the pipeline runs; raises what halts it. */
-	void (*check_posture)(const RemoteDatabase *database);
+	/* For a mode that can make use of a DDL trigger; else NULL. */
+	void (*setup_ddl_capture)(SetupScript *script);
+
+	/* Called now and then while the pipeline runs; raises what halts it.  May be NULL. */
+	void (*check_posture)(const struct LiveMode *mode, const RemoteDatabase *database);
 
 	/* As in SourceMethods. */
 	Lsn (*choose_start)(LiveSource *source, Lsn *restart);

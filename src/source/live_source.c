@@ -152,7 +152,8 @@ resume(Source *base, Stream *stream)
 {
 	LiveSource *source = (LiveSource *) base;
 
-	source->mode->check_posture(live_database(source));
+	if (source->mode->check_posture != NULL)
+		source->mode->check_posture(source->mode, live_database(source));
 	if (!lsn_is_set(stream->position.restart))
 		stream->position.read = choose_start(base, stream, &stream->position.restart);
 	source->stream = live_stream_create(source, stream);

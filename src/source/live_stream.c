@@ -24,6 +24,7 @@
 #include "common/report.h"
 #include "source/chunks.h"
 #include "source/live_stream.h"
+#include "source/log_hold.h"
 #include "source/rereads.h"
 #include "state/events.h"
 
@@ -86,7 +87,10 @@ check_posture(LiveStream *stream)
 	if (strcmp(database.identity, stream->position->source_identity) != 0)
 		raise_problem(FAULT_SOURCE_DIVERGED, "database \"%s\" has been restored or replaced",
 					  database.name);
-	stream->mode->check_posture(&database);
+	if (stream->mode->check_posture != NULL)
+		stream->mode->check_posture(stream->mode, &database);
+	if (stream->mode->sees_log_state)
+		log_hold_observe(stream->connection, &database);
 	stream->posture_at = GetCurrentTimestamp();
 }
 

@@ -10,9 +10,10 @@
 #define LAYOUT_VIEW "sys.system_internals_partition_columns"
 
 static bool
-is_fully_logged(const RemoteDatabase *database)
+is_logged_enough(const LiveMode *mode, const RemoteDatabase *database)
 {
-	return strcmp(database->recovery_model, "FULL") == 0;
+	return strcmp(database->recovery_model, "FULL") == 0 ||
+		   (mode->accepts_bulk_logged && strcmp(database->recovery_model, "BULK_LOGGED") == 0);
 }
 
 static bool
@@ -63,9 +64,9 @@ probe_layouts(void *arg)
 }
 
 static void
-check_logging(const RemoteDatabase *database, List **findings)
+check_logging(const LiveMode *mode, const RemoteDatabase *database, List **findings)
 {
-	live_require(findings, "recovery-model", is_fully_logged(database),
+	live_require(findings, "recovery-model", is_logged_enough(mode, database),
 				 psprintf("the recovery model is %s", database->recovery_model),
 				 fix_alter_database(database, "SET RECOVERY FULL"));
 	live_require(findings, "backup-chain", database->has_backup_chain,
@@ -105,7 +106,7 @@ log_check_records(LiveSource *source, List **findings)
 	(void) live_check_permission(findings, "row-layouts", probe_layouts, connection,
 								 "the layout of rows",
 								 fix_grant(database, "SELECT ON " LAYOUT_VIEW));
-	check_logging(database, findings);
+	check_logging(source->mode, database, findings);
 	check_versioning(database, findings);
 }
 
@@ -121,7 +122,7 @@ log_setup_records(LiveSource *source, SetupScript *script)
 		setup_alter_database(script, "A commit must be in the log before it is visible.",
 							 "SET DELAYED_DURABILITY = DISABLED",
 							 psprintf("SET DELAYED_DURABILITY = %s", database->delayed_durability));
-	if (!is_fully_logged(database))
+	if (!is_logged_enough(source->mode, database))
 		setup_alter_database(script,
 							 "Every change must be logged.  From now on the log grows until it is "
 							 "backed up: schedule log backups.",
@@ -135,9 +136,9 @@ log_setup_records(LiveSource *source, SetupScript *script)
 }
 
 void
-log_check_records_posture(const RemoteDatabase *database)
+log_check_records_posture(const LiveMode *mode, const RemoteDatabase *database)
 {
-	if (!is_fully_logged(database))
+	if (!is_logged_enough(mode, database))
 		raise_problem(FAULT_POSTURE_CHANGED, "the recovery model of database \"%s\" is now %s",
 					  database->name, database->recovery_model);
 	if (!is_durable(database))

@@ -115,6 +115,20 @@ check(LiveSource *source, List **findings)
 }
 
 static void
+check_retention(LiveSource *source, List **findings)
+{
+	if (source->base.options->backup_path != NULL)
+		(void) backup_folder_check(source->base.options, findings);
+	else
+		finding_warning(
+			findings, "log-backups", NULL,
+			"the server has no backup_path, so falling behind a log backup, as in a "
+			"pause, can halt the pipeline",
+			"Set the server option backup_path to the folder of the log backups, now or "
+			"after such a halt.");
+}
+
+static void
 setup(LiveSource *source, List *defs, SetupScript *script)
 {
 	const RemoteDatabase *database = live_database(source);
@@ -131,10 +145,10 @@ setup(LiveSource *source, List *defs, SetupScript *script)
 }
 
 static void
-check_posture(const RemoteDatabase *database)
+check_posture(const LiveMode *mode, const RemoteDatabase *database)
 {
 	log_check_no_tde_posture(database);
-	log_check_records_posture(database);
+	log_check_records_posture(mode, database);
 	log_check_one_file_posture(database);
 }
 
@@ -158,7 +172,8 @@ log_choose_start(LiveSource *source, Lsn *restart)
 Capture *
 log_capture_create(Stream *stream, ChangeFeed *feed)
 {
-	Capture *capture = capture_create(stream->tables, &stream->position, &live_row_tracker);
+	Capture *capture =
+		capture_create(stream->pipeline, stream->tables, &stream->position, &live_row_tracker);
 	ListCell *cell;
 
 	foreach(cell, capture->followed->tables)
@@ -264,7 +279,9 @@ open_feed(LiveSource *source, Stream *stream)
 const LiveMode log_mode = {
 	.name = "log",
 	.needs_layouts = true,
+	.sees_log_state = true,
 	.check = check,
+	.check_retention = check_retention,
 	.setup = setup,
 	.check_posture = check_posture,
 	.choose_start = log_choose_start,

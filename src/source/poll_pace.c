@@ -7,7 +7,9 @@
 #include "utils/timestamp.h"
 
 #include "common/process.h"
+#include "common/report.h"
 #include "common/settings.h"
+#include "format/fault.h"
 #include "source/poll_pace.h"
 
 #define SHORTEST_GAP_MS 10
@@ -32,4 +34,30 @@ poll_wait(PollPace *pace, long timeout_ms)
 {
 	if (nap(Min(timeout_ms, TimestampDifferenceMilliseconds(GetCurrentTimestamp(), pace->due))))
 		*pace = (PollPace){0};
+}
+
+void
+poll_or_retry(void (*poll)(void *arg), void *arg, bool has_surveyed)
+{
+	MemoryContext context = CurrentMemoryContext;
+
+	PG_TRY();
+	{
+		poll(arg);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+		FaultCode code;
+
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		code = fault_of_error(error);
+		if (code != FAULT_OBJECT_MISSING && (code != FAULT_PERMISSION_MISSING || !has_surveyed))
+			PG_RE_THROW();
+		FlushErrorState();
+		raise_problem(FAULT_SOURCE_BUSY, "the source was altered while its changes were read: %s",
+					  error->message);
+	}
+	PG_END_TRY();
 }

@@ -24,4 +24,10 @@ extern void poll_done(PollPace *pace, bool found_changes);
  */
 extern void poll_wait(PollPace *pace, long timeout_ms);
 
+/*
+ * Polls.  An object that vanishes or is denied in mid-poll is no table's fault yet, so that is
+ * retried: the next worker surveys the tables first.  Before any survey a denial stands.
+ */
+extern void poll_or_retry(void (*poll)(void *arg), void *arg, bool has_surveyed);
+
 #endif

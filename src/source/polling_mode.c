@@ -159,6 +159,7 @@ setup(LiveSource *source, List *defs, SetupScript *script)
 const LiveMode polling_mode = {
 	.name = "polling",
 	.needs_layouts = true,
+	.sees_log_state = true,
 	.check = check,
 	.check_retention = check_retention,
 	.setup = setup,

@@ -5,43 +5,25 @@
 #include "postgres.h"
 
 #include "common/byte_map.h"
+#include "source/backup_mode.h"
 #include "source/cdc_mode.h"
 #include "source/file_source.h"
 #include "source/live_source.h"
 #include "source/log_mode.h"
 #include "source/polling_mode.h"
+#include "source/tracking_mode.h"
 
-/* Best first.  A mode that this version lacks has only its name. */
-static const struct
-{
-	const char *name;
-	const LiveMode *live;
-} modes[] = {
-	{"log", &log_mode},
-
-	{"backup", NULL},
-
-	{"polling", &polling_mode},
-
-	{"cdc", &cdc_mode},
-
-	{"change_tracking", NULL},
-};
+/* Best first. */
+static const LiveMode *const modes[] = {&log_mode, &backup_mode, &polling_mode, &cdc_mode,
+										&tracking_mode};
 
 static const LiveMode *
 find_mode(const char *name)
 {
-	if (strcmp(name, "auto") == 0)
-		return modes[0].live;
 	for (size_t i = 0; i < lengthof(modes); i++)
 	{
-		if (strcmp(name, modes[i].name) != 0)
-			continue;
-		if (modes[i].live == NULL)
-			ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-							errmsg("mode \"%s\" is not supported by this version", name),
-							errhint("Use mode \"log\".")));
-		return modes[i].live;
+		if (strcmp(name, modes[i]->name) == 0 || strcmp(name, "auto") == 0)
+			return modes[i];
 	}
 	ereport(ERROR,
 			(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("invalid mode \"%s\"", name),
@@ -65,22 +47,14 @@ source_live_modes(void)
 	List *names = NIL;
 
 	for (size_t i = 0; i < lengthof(modes); i++)
-	{
-		if (modes[i].live != NULL)
-			names = lappend(names, unconstify(char *, modes[i].name));
-	}
+		names = lappend(names, unconstify(char *, modes[i]->name));
 	return names;
 }
 
 bool
 source_checks_retention(const char *mode)
 {
-	for (size_t i = 0; i < lengthof(modes); i++)
-	{
-		if (strcmp(mode, modes[i].name) == 0)
-			return modes[i].live != NULL && modes[i].live->check_retention != NULL;
-	}
-	return false;
+	return find_mode(mode)->check_retention != NULL;
 }
 
 Source *

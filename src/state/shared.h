@@ -15,7 +15,16 @@
 
 #include "format/fault.h"
 
-#define SLOT_FIX_SIZE 512
+#define SLOT_FIX_SIZE 1024
+
+/* The source's log, while it waits on replication. */
+typedef struct LogHold
+{
+	TimestampTz since; /* 0 if it does not */
+	int64 bytes;
+	bool is_overdue;
+	char fix[SLOT_FIX_SIZE];
+} LogHold;
 
 /* What a worker tells the views. */
 typedef struct Activity
@@ -35,6 +44,8 @@ typedef struct Activity
 
 	int busy_retries; /* in a row, of a source that cannot serve a read */
 	TimestampTz busy_since;
+
+	LogHold log_hold;
 } Activity;
 
 typedef struct PipelineSlot

@@ -85,7 +85,9 @@ side_search(SideTable side, int32 table_id, int field, Bytes value)
 	MemoryContext previous;
 
 	ScanKeyInit(&keys[0], 1, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(table_id));
-	ScanKeyInit(&keys[1], 2, BTEqualStrategyNumber, F_BYTEAEQ, bytes_to_datum(value));
+	ScanKeyInit(&keys[1], 2,
+				value.data != NULL ? BTEqualStrategyNumber : BTGreaterEqualStrategyNumber,
+				value.data != NULL ? F_BYTEAEQ : F_BYTEAGE, bytes_to_datum(value));
 
 	previous = MemoryContextSwitchTo(TopTransactionContext);
 	if (open->scan[field] == NULL)

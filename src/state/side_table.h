@@ -36,7 +36,10 @@ typedef struct SideRow
 /* Finds a row by one field.  Its fields are copied to the current memory context. */
 extern bool side_find(SideTable side, int32 table_id, int field, Bytes value, SideRow *row);
 
-/* Begins a look-up of all the rows with that field; any other look-up by the same field ends it. */
+/*
+ * Begins a look-up of the rows with that field, or with NO_BYTES of all the table's.  Any other
+ * look-up by the same field ends it.
+ */
 extern void side_search(SideTable side, int32 table_id, int field, Bytes value);
 extern bool side_next(SideTable side, int field, int wanted_fields, SideRow *row);
 

@@ -6,6 +6,7 @@
 
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
+#include "mb/pg_wchar.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
@@ -22,6 +23,23 @@ static const char *const state_names[] = {"loading", "current", "partial", "quar
 										  "refused", "dropped", "removed"};
 
 static const char *const renewal_names[] = {NULL, "layout", "after rebuild", "rows"};
+
+static const char *
+server_text(const char *utf8)
+{
+	return utf8 == NULL ? NULL : pg_any_to_server(utf8, (int) strlen(utf8), PG_UTF8);
+}
+
+void
+table_def_recode(TableDef *def)
+{
+	def->schema = server_text(def->schema);
+	def->name = server_text(def->name);
+	def->refusal = server_text(def->refusal);
+	def->left_out = server_text(def->left_out);
+	for (int i = 0; i < def->column_count; i++)
+		def->columns[i].name = server_text(def->columns[i].name);
+}
 
 char *
 table_label(const TableDef *def)
@@ -174,8 +192,8 @@ tables_read(int32 pipeline_id)
 	StoreRows *rows = store_run(
 		"SELECT id, source_schema, source_table, state, generation, target, target_is_ours, "
 		"object_id IS NOT NULL, object_id, start_lsn, layout_lsn, births_missing, "
-		"streaming_lsn, restart_lsn, renewal, renewal_code, renewal_cause, is_healing, fresh_copy "
-		"FROM sqlcapture.source_table WHERE pipeline_id = $1 ORDER BY id",
+		"streaming_lsn, restart_lsn, renewal, renewal_code, renewal_cause, is_healing, fresh_copy, "
+		"own_rows FROM sqlcapture.source_table WHERE pipeline_id = $1 ORDER BY id",
 		"i", pipeline_id);
 	List *tables = NIL;
 
@@ -197,6 +215,7 @@ tables_read(int32 pipeline_id)
 		table->layout_lsn = store_lsn(rows);
 		table->births_missing = store_int(rows);
 		read_renewal(table, rows);
+		table->def.own_rows = store_bytes(rows);
 		if (table_is_followed(table))
 		{
 			read_columns(table);
@@ -291,7 +310,15 @@ table_save_layout(const TrackedTable *table)
 	}
 	store_run("UPDATE sqlcapture.source_table SET rows_estimated = $2 WHERE id = $1", "il",
 			  table->id, rows);
+	table_save_own_rows(table);
 	table_save(table);
+}
+
+void
+table_save_own_rows(const TrackedTable *table)
+{
+	store_run("UPDATE sqlcapture.source_table SET own_rows = $2 WHERE id = $1", "iy", table->id,
+			  table->def.own_rows);
 }
 
 void

@@ -79,6 +79,9 @@ table_has_left(const TrackedTable *table)
 	return table->state == TABLE_DROPPED || table->state == TABLE_REMOVED;
 }
 
+/* Takes the names that format code has read to the server's encoding. */
+extern void table_def_recode(TableDef *def);
+
 /* As in messages: schema.table. */
 extern char *table_label(const TableDef *def);
 
@@ -96,6 +99,7 @@ extern void table_save(const TrackedTable *table);
 /* Stores def and target_columns too, in place of any that were stored. */
 extern void table_save_layout(const TrackedTable *table);
 
+extern void table_save_own_rows(const TrackedTable *table);
 extern void table_save_page_kinds(const TrackedTable *table, const PartitionDef *partition);
 
 /* Loaders hold it shared while they write; table_forget takes it exclusively. */

@@ -53,27 +53,10 @@ struct CdcColumns
 	ByteMap *facts;
 };
 
-Result
-cdc_one_row(TdsConnection *connection, const char *statement, int columns)
-{
-	Result result = tds_query(connection, statement, columns, WAIT_BRIEFLY);
-
-	if (!tds_next_row(result))
-		tds_unexpected("no row where one was due");
-	return result;
-}
-
-void
-cdc_drain(Result result)
-{
-	while (tds_next_row(result))
-		continue;
-}
-
 CdcSettings
 cdc_settings(TdsConnection *connection)
 {
-	Result result = cdc_one_row(connection, statement_settings, SETTING_COLUMNS);
+	Result result = tds_first_row(connection, statement_settings, SETTING_COLUMNS);
 	CdcSettings settings = {.is_enabled = tds_integer(result, SETTING_ENABLED) != 0,
 							.allows_snapshots = tds_integer(result, SETTING_SNAPSHOTS) != 0,
 							.code_page = (int) tds_integer(result, SETTING_CODE_PAGE),
@@ -81,7 +64,7 @@ cdc_settings(TdsConnection *connection)
 
 	if (settings.largest_write == PG_INT32_MAX || tds_is_null(result, SETTING_LARGEST))
 		settings.largest_write = -1;
-	cdc_drain(result);
+	tds_finish(result);
 	return settings;
 }
 
@@ -176,12 +159,6 @@ cdc_is_readable(const CdcColumns *columns, const CdcInstance *instance)
 	return fact_about(columns, instance->object_id, 0) != 0;
 }
 
-static void
-run(TdsConnection *connection, const char *statement)
-{
-	cdc_drain(tds_query(connection, statement, 1, WAIT_BRIEFLY));
-}
-
 /*
  * Once the lock is granted no writer of the table is open, so each of its commits is in the
  * snapshot or after the log's end.  A snapshot is taken at the first read, not at BEGIN.
@@ -192,20 +169,14 @@ cdc_begin_snapshot(TdsConnection *reader, TdsConnection *other, const TableDef *
 	const char *name = tsql_table_name(table);
 	Lsn end;
 
-	run(other,
-		psprintf("BEGIN TRANSACTION; SELECT TOP (1) 1 FROM %s WITH (TABLOCK, HOLDLOCK)", name));
-	run(reader, psprintf("SET TRANSACTION ISOLATION LEVEL SNAPSHOT; BEGIN TRANSACTION; "
-						 "SELECT TOP (1) 1 FROM %s",
-						 name));
+	tds_run(other,
+			psprintf("BEGIN TRANSACTION; SELECT TOP (1) 1 FROM %s WITH (TABLOCK, HOLDLOCK)", name));
+	tds_run(reader, psprintf("SET TRANSACTION ISOLATION LEVEL SNAPSHOT; BEGIN TRANSACTION; "
+							 "SELECT TOP (1) 1 FROM %s",
+							 name));
 	end = remote_log_end(other);
-	run(other, "COMMIT; SELECT 1");
+	tds_run(other, "COMMIT; SELECT 1");
 	return end;
-}
-
-void
-cdc_end_snapshot(TdsConnection *reader)
-{
-	run(reader, "COMMIT; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT 1");
 }
 
 char *

@@ -117,7 +117,6 @@ extern const CdcRow *cdc_changes_next(CdcChanges *changes);
  * of the table wait for the other connection meanwhile, which takes three round trips.
  */
 extern Lsn cdc_begin_snapshot(TdsConnection *reader, TdsConnection *other, const TableDef *table);
-extern void cdc_end_snapshot(TdsConnection *reader);
 
 /* T-SQL for the source's DBA, which we never run. */
 extern char *cdc_enable_database(const RemoteDatabase *database, bool enable);

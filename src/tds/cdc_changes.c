@@ -12,10 +12,8 @@
 #include "common/report.h"
 #include "tds/cdc.h"
 #include "tds/cdc_results.h"
+#include "tds/row_reader.h"
 #include "tds/statements.h"
-
-/* The optimizer's time grows faster than the number of tables in a query. */
-#define INSTANCES_PER_QUERY 256
 
 /* clang-format off */
 
@@ -44,25 +42,14 @@ enum { ROW_COMMIT, ROW_COMMAND, ROW_SEQUENCE, ROW_OPERATION, ROW_MASK, ROW_VALUE
 struct CdcChanges
 {
 	Result result;
-	const TableDef *table;
-	int *positions; /* by TableDef.columns; 0 if it was not asked for */
-	StringInfoData *scratch;
+	RowReader *reader;
 	CdcRow row;
 };
-
-static Bytes
-binary_at(Result result, int column)
-{
-	SourceValue value;
-
-	(void) tds_value(result, column, &(ColumnType){.id = SQL_VARBINARY}, NULL, &value);
-	return value.bytes;
-}
 
 static const uint8_t *
 lsn_bytes_at(Result result, int column)
 {
-	Bytes lsn = binary_at(result, column);
+	Bytes lsn = tds_bytes(result, column);
 
 	if (lsn.data == NULL || lsn.length != LSN_SIZE)
 		tds_unexpected("something else in place of a binary LSN");
@@ -90,14 +77,11 @@ lsn_constant(Lsn lsn)
 	return psprintf("0x%08X%08X%04X", LSN_ARGS(lsn));
 }
 
-static Result
-query_window(TdsConnection *connection, const char *query, int columns, Lsn after, Lsn through)
+static char *
+window_parameters(Lsn after, Lsn through)
 {
-	return tds_query(connection,
-					 psprintf("EXEC sys.sp_executesql %s, "
-							  "N'@after binary(10), @through binary(10)', %s, %s",
-							  tsql_string(query), lsn_constant(after), lsn_constant(through)),
-					 columns, WAIT_BRIEFLY);
+	return psprintf("N'@after binary(10), @through binary(10)', %s, %s", lsn_constant(after),
+					lsn_constant(through));
 }
 
 static char *
@@ -121,17 +105,17 @@ read_scan(Result result)
 CdcScan
 cdc_latest_scan(TdsConnection *connection)
 {
-	Result result = cdc_one_row(connection, READ_SCAN, SCAN_COLUMNS);
+	Result result = tds_first_row(connection, READ_SCAN, SCAN_COLUMNS);
 	CdcScan scan = read_scan(result);
 
-	cdc_drain(result);
+	tds_finish(result);
 	return scan;
 }
 
 CdcProgress
 cdc_progress(TdsConnection *connection, Lsn after, int commits)
 {
-	Result result = cdc_one_row(
+	Result result = tds_first_row(
 		connection,
 		psprintf("EXEC sys.sp_executesql %s, N'@after binary(10), @commits int', %s, %d",
 				 tsql_string(statement_progress), lsn_constant(after), commits),
@@ -141,7 +125,7 @@ cdc_progress(TdsConnection *connection, Lsn after, int commits)
 							.has_more = tds_integer(result, PROGRESS_COMMITS) == commits};
 	char *log_end = tds_text(result, PROGRESS_LOG_END);
 
-	cdc_drain(result);
+	tds_finish(result);
 	if (log_end == NULL || !lsn_parse(log_end, &progress.log_end))
 		raise_problem(FAULT_SOURCE_BUSY, "the source no longer says where its log ends");
 	return progress;
@@ -150,40 +134,23 @@ cdc_progress(TdsConnection *connection, Lsn after, int commits)
 bool *
 cdc_busy_instances(TdsConnection *connection, List *names, Lsn after, Lsn through)
 {
-	int count = list_length(names);
-	bool *busy = palloc0(sizeof(bool) * count);
-	StringInfoData query;
+	List *conditions = NIL;
+	ListCell *cell;
 
-	initStringInfo(&query);
-	for (int first = 0; first < count; first += INSTANCES_PER_QUERY)
-	{
-		Result result;
-
-		resetStringInfo(&query);
-		for (int i = first; i < Min(first + INSTANCES_PER_QUERY, count); i++)
-			appendStringInfo(&query, "%sSELECT %d WHERE EXISTS (SELECT 1 FROM %s " IN_WINDOW ")",
-							 i > first ? " UNION ALL " : "", i, change_table(list_nth(names, i)));
-		result = query_window(connection, query.data, 1, after, through);
-		while (tds_next_row(result))
-		{
-			int64 i = tds_integer(result, 0);
-
-			if (i < 0 || i >= count)
-				tds_unexpected("a capture instance that was not asked about");
-			busy[i] = true;
-		}
-	}
-	return busy;
+	foreach(cell, names)
+		conditions = lappend(conditions, psprintf("EXISTS (SELECT 1 FROM %s " IN_WINDOW ")",
+												  change_table(lfirst(cell))));
+	return tds_ask_each(connection, conditions, window_parameters(after, through));
 }
 
 /* The order of a mask's bytes is not documented, but this function is. */
 bool
 cdc_mask_is_big_endian(TdsConnection *connection)
 {
-	Result result = cdc_one_row(connection, "SELECT sys.fn_cdc_is_bit_set(1, 0x0001)", 1);
+	Result result = tds_first_row(connection, "SELECT sys.fn_cdc_is_bit_set(1, 0x0001)", 1);
 	bool is_big_endian = tds_integer(result, 0) != 0;
 
-	cdc_drain(result);
+	tds_finish(result);
 	return is_big_endian;
 }
 
@@ -192,48 +159,20 @@ cdc_changes_begin(TdsConnection *connection, const TableDef *table, const char *
 				  const int *ordinals, Lsn after, Lsn through)
 {
 	CdcChanges *changes = palloc0(sizeof(CdcChanges));
+	bool *wanted = palloc(table->column_count);
 	int position = ROW_VALUES;
 	StringInfoData query;
 
-	changes->table = table;
-	changes->positions = palloc0(sizeof(int) * table->column_count);
-	changes->scratch = palloc(sizeof(StringInfoData) * table->column_count);
-	changes->row.values = palloc0(sizeof(SourceValue) * table->column_count);
+	for (int i = 0; i < table->column_count; i++)
+		wanted[i] = ordinals[i] > 0;
 	initStringInfo(&query);
 	appendStringInfoString(&query, "SELECT [__$start_lsn], [__$command_id], [__$seqval], "
 								   "[__$operation], [__$update_mask]");
-	for (int i = 0; i < table->column_count; i++)
-	{
-		const SourceColumn *column = &table->columns[i];
-
-		if (ordinals[i] == 0)
-			continue;
-		appendStringInfoString(&query, ", ");
-		select_value(&query, tsql_name(column->name), &column->type);
-		initStringInfo(&changes->scratch[i]);
-		changes->positions[i] = position;
-		position += column->type.id == SQL_VARIANT ? VARIANT_COLUMNS : 1;
-	}
+	changes->reader = row_reader_select(&query, &position, table, "", wanted);
 	appendStringInfo(&query, " FROM %s " IN_WINDOW, change_table(instance));
-	changes->result = query_window(connection, query.data, position, after, through);
+	changes->result =
+		tds_query_with(connection, query.data, window_parameters(after, through), position);
 	return changes;
-}
-
-static void
-read_values(CdcChanges *changes)
-{
-	for (int i = 0; i < changes->table->column_count; i++)
-	{
-		const SourceColumn *column = &changes->table->columns[i];
-		int position = changes->positions[i];
-
-		if (position > 0 && !(tds_column_matches(changes->result, position, &column->type) &&
-							  tds_value(changes->result, position, &column->type,
-										&changes->scratch[i], &changes->row.values[i])))
-			raise_problem(FAULT_SCHEMA_CHANGE,
-						  "column \"%s\" of %s.%s has another type in its change table now",
-						  column->name, changes->table->schema, changes->table->name);
-	}
 }
 
 const CdcRow *
@@ -256,7 +195,7 @@ cdc_changes_next(CdcChanges *changes)
 		raise_problem(FAULT_ROW_MALFORMED, "a change row has the unknown operation %lld",
 					  (long long) operation);
 	row->operation = (CdcOperation) operation;
-	row->mask = binary_at(result, ROW_MASK);
-	read_values(changes);
+	row->mask = tds_bytes(result, ROW_MASK);
+	row->values = row_reader_read(changes->reader, result);
 	return row;
 }

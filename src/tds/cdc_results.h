@@ -8,11 +8,6 @@
 #include "format/lsn.h"
 #include "tds/query.h"
 
-extern Result cdc_one_row(TdsConnection *connection, const char *statement, int columns);
-
-/* An error may still follow the rows. */
-extern void cdc_drain(Result result);
-
 /* Of a binary(10); NO_LSN for NULL. */
 extern Lsn cdc_lsn_at(Result result, int column);
 

@@ -26,13 +26,17 @@ static const struct
 	int number;
 	FaultCode code;
 } server_errors[] = {
-	{207, FAULT_OBJECT_MISSING},	 /* column */
-	{208, FAULT_OBJECT_MISSING},	 /* table */
-	{4413, FAULT_OBJECT_MISSING},	 /* behind a view */
-	{229, FAULT_PERMISSION_MISSING}, /* on an object */
-	{230, FAULT_PERMISSION_MISSING}, /* on a column */
-	{262, FAULT_PERMISSION_MISSING}, /* in the database */
-	{297, FAULT_PERMISSION_MISSING}, /* for a dynamic management view */
+	{207, FAULT_OBJECT_MISSING},	   /* column */
+	{208, FAULT_OBJECT_MISSING},	   /* table */
+	{4413, FAULT_OBJECT_MISSING},	   /* behind a view */
+	{22105, FAULT_OBJECT_MISSING},	   /* Change Tracking of a table */
+	{22117, FAULT_SOURCE_UNSUPPORTED}, /* Change Tracking on a secondary */
+	{3952, FAULT_POSTURE_CHANGED},	   /* snapshots are not allowed */
+	{3961, FAULT_SOURCE_BUSY},		   /* DDL since the snapshot */
+	{229, FAULT_PERMISSION_MISSING},   /* on an object */
+	{230, FAULT_PERMISSION_MISSING},   /* on a column */
+	{262, FAULT_PERMISSION_MISSING},   /* in the database */
+	{297, FAULT_PERMISSION_MISSING},   /* for a dynamic management view */
 	{300, FAULT_PERMISSION_MISSING},
 	{371, FAULT_PERMISSION_MISSING},
 	{9010, FAULT_PERMISSION_MISSING}, /* for the log */

@@ -9,6 +9,7 @@
 #define SQLCAPTURE_TDS_QUERY_H
 
 #include "lib/stringinfo.h"
+#include "nodes/pg_list.h"
 
 #include "format/address.h"
 #include "format/column.h"
@@ -43,6 +44,22 @@ extern void tds_next_set(Result result, int columns);
 
 /* Runs statements that yield no rows. */
 extern void tds_execute(TdsConnection *connection, const char *statement);
+
+/* The same for statements that yield one column, whose rows are of no use. */
+extern void tds_run(TdsConnection *connection, const char *statement);
+
+/* For a statement that always has a row.  Finish the result, since an error may follow. */
+extern Result tds_first_row(TdsConnection *connection, const char *statement, int columns);
+extern void tds_finish(Result result);
+
+extern List *tds_integer_list(TdsConnection *connection, const char *statement);
+
+/* Through sp_executesql, so that the plan is reused.  Parameters are its further arguments. */
+extern Result tds_query_with(TdsConnection *connection, const char *statement,
+							 const char *parameters, int columns);
+
+/* Which of many conditions hold, in few round trips.  An element for each. */
+extern bool *tds_ask_each(TdsConnection *connection, List *conditions, const char *parameters);
 
 /* Cancels what is left of the result. */
 extern void tds_abandon(Result result);

@@ -18,24 +18,6 @@
 #define BLOCK_DIGITS 10
 #define SLOT_DIGITS 5
 
-static Result
-first_row(TdsConnection *connection, const char *statement, int columns)
-{
-	Result result = tds_query(connection, statement, columns, WAIT_BRIEFLY);
-
-	if (!tds_next_row(result))
-		tds_unexpected("no row where there is always one");
-	return result;
-}
-
-/* An error may still follow the rows. */
-static void
-finish(Result result)
-{
-	while (tds_next_row(result))
-		;
-}
-
 static char *
 required_text(Result result, int column)
 {
@@ -47,7 +29,7 @@ required_text(Result result, int column)
 static void
 read_server(TdsConnection *connection, RemoteDatabase *database)
 {
-	Result result = first_row(connection, statement_server, SERVER_COLUMNS);
+	Result result = tds_first_row(connection, statement_server, SERVER_COLUMNS);
 	int64 engine = tds_integer(result, SERVER_ENGINE);
 	char *rest;
 
@@ -62,7 +44,7 @@ read_server(TdsConnection *connection, RemoteDatabase *database)
 	database->login = required_text(result, SERVER_LOGIN);
 	database->user = required_text(result, SERVER_USER);
 	database->sees_definitions = tds_integer(result, SERVER_SEES_DEFINITIONS) != 0;
-	finish(result);
+	tds_finish(result);
 
 	database->major_version = (int) strtol(database->version, &rest, 10);
 	if (*rest == '.' && (rest = strchr(rest + 1, '.')) != NULL)
@@ -73,7 +55,7 @@ static void
 read_settings(TdsConnection *connection, RemoteDatabase *database)
 {
 	Result result =
-		first_row(connection, statement_database(database->major_version), DATABASE_COLUMNS);
+		tds_first_row(connection, statement_database(database->major_version), DATABASE_COLUMNS);
 
 	database->name = required_text(result, DATABASE_NAME);
 	database->identity = psprintf("%s/%s", required_text(result, DATABASE_GUID),
@@ -82,9 +64,10 @@ read_settings(TdsConnection *connection, RemoteDatabase *database)
 	database->delayed_durability = required_text(result, DATABASE_DELAYED_DURABILITY);
 	database->has_backup_chain = tds_integer(result, DATABASE_HAS_BACKUP_CHAIN) != 0;
 	database->encrypted = tds_integer(result, DATABASE_ENCRYPTED) != 0;
+	database->log_awaits_replication = tds_integer(result, DATABASE_AWAITS_REPLICATION) != 0;
 	database->row_versioning = tds_integer(result, DATABASE_ROW_VERSIONING) != 0;
 	database->accelerated_recovery = tds_integer(result, DATABASE_ACCELERATED_RECOVERY) != 0;
-	finish(result);
+	tds_finish(result);
 }
 
 void
@@ -110,10 +93,10 @@ remote_database(TdsConnection *connection, RemoteDatabase *database)
 static char *
 query_text(TdsConnection *connection, const char *statement)
 {
-	Result result = first_row(connection, statement, 1);
+	Result result = tds_first_row(connection, statement, 1);
 	char *text = tds_text(result, 0);
 
-	finish(result);
+	tds_finish(result);
 	return text;
 }
 
@@ -121,10 +104,10 @@ bool
 remote_holds(TdsConnection *connection, const char *permission, const char *class,
 			 const char *securable)
 {
-	Result result = first_row(connection, statement_holds(permission, class, securable), 1);
+	Result result = tds_first_row(connection, statement_holds(permission, class, securable), 1);
 	bool holds = tds_integer(result, 0) != 0;
 
-	finish(result);
+	tds_finish(result);
 	return holds;
 }
 
@@ -137,10 +120,10 @@ remote_table_census(TdsConnection *connection)
 bool
 remote_has_database(TdsConnection *connection, const char *name)
 {
-	Result result = first_row(connection, statement_database_id(name), 1);
+	Result result = tds_first_row(connection, statement_database_id(name), 1);
 	bool exists = !tds_is_null(result, 0);
 
-	finish(result);
+	tds_finish(result);
 	return exists;
 }
 
@@ -204,17 +187,17 @@ remote_oldest_open_transaction(TdsConnection *connection)
 bool
 remote_log_is_encrypted(TdsConnection *connection, const RemoteDatabase *database)
 {
-	Result result = first_row(connection, statement_encrypted_log(database->major_version), 1);
+	Result result = tds_first_row(connection, statement_encrypted_log(database->major_version), 1);
 	bool encrypted = tds_integer(result, 0) > 0;
 
-	finish(result);
+	tds_finish(result);
 	return encrypted;
 }
 
 void
 remote_probe_layouts(TdsConnection *connection)
 {
-	finish(tds_query(connection, statement_probe_layouts, 1, WAIT_BRIEFLY));
+	tds_finish(tds_query(connection, statement_probe_layouts, 1, WAIT_BRIEFLY));
 }
 
 List *
@@ -233,4 +216,26 @@ remote_access(TdsConnection *connection)
 		obstacles = lappend(obstacles, obstacle);
 	}
 	return obstacles;
+}
+
+void
+remote_end_snapshot(TdsConnection *connection)
+{
+	tds_execute(connection, "COMMIT; SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
+}
+
+int64
+remote_active_log_bytes(TdsConnection *connection)
+{
+	Result result = tds_first_row(connection, statement_active_log, 1);
+	int64 bytes = tds_integer(result, 0);
+
+	tds_finish(result);
+	return bytes;
+}
+
+List *
+remote_replicated_tables(TdsConnection *connection)
+{
+	return tds_integer_list(connection, statement_replicated_tables);
 }

@@ -48,7 +48,8 @@ typedef struct RemoteDatabase
 	bool encrypted;			  /* by TDE */
 	bool accelerated_recovery;
 	bool row_versioning;
-	bool sees_definitions; /* the login has VIEW DEFINITION on the whole database */
+	bool log_awaits_replication; /* CDC or a publication keeps it from being truncated */
+	bool sees_definitions;		 /* the login has VIEW DEFINITION on the whole database */
 
 	int log_file_count;
 	char *log_path;		   /* of the first log file, on the source's host */
@@ -70,6 +71,13 @@ extern bool remote_has_database(TdsConnection *connection, const char *name);
 
 /* The last record of the log, which may not be on disk yet. */
 extern Lsn remote_log_end(TdsConnection *connection);
+
+extern int64 remote_active_log_bytes(TdsConnection *connection);
+
+/* The object ids of the tables that log whole rows, for CDC or a publication. */
+extern List *remote_replicated_tables(TdsConnection *connection);
+
+extern void remote_end_snapshot(TdsConnection *connection);
 
 /* To and from the numeric(25, 0) of msdb and some views.  The digits are freed. */
 extern Lsn lsn_from_number(char *digits);

@@ -64,7 +64,8 @@ statement_database(int major_version)
 		"d.delayed_durability_desc, "
 		"CASE WHEN r.last_log_backup_lsn IS NULL THEN 0 ELSE 1 END, d.is_encrypted, "
 		"CASE WHEN d.snapshot_isolation_state = 1 OR d.is_read_committed_snapshot_on = 1 "
-		"THEN 1 ELSE 0 END, %s "
+		"THEN 1 ELSE 0 END, %s, "
+		"CASE WHEN d.log_reuse_wait_desc = N'REPLICATION' THEN 1 ELSE 0 END "
 		"FROM sys.databases AS d "
 		"LEFT JOIN sys.database_recovery_status AS r ON r.database_id = d.database_id "
 		"WHERE d.name = DB_NAME()",
@@ -78,6 +79,12 @@ const char statement_log_files[] =
 
 const char statement_log_end[] =
 	"SELECT log_end_lsn FROM sys.dm_db_log_stats(DB_ID())";
+
+const char statement_active_log[] =
+	"SELECT CAST(active_log_size_mb * 1048576 AS bigint) FROM sys.dm_db_log_stats(DB_ID())";
+
+const char statement_replicated_tables[] =
+	"SELECT object_id FROM sys.tables WHERE is_replicated = 1 OR is_tracked_by_cdc = 1";
 
 const char statement_table_census[] =
 	"SELECT CONCAT(COUNT(*), ' ', SUM(CAST(object_id AS bigint)), ' ', "
@@ -103,7 +110,8 @@ statement_encrypted_log(int major_version)
 }
 
 #define USER_TABLES \
-	"sys.tables AS t JOIN sys.schemas AS s ON s.schema_id = t.schema_id AND t.is_ms_shipped = 0 "
+	"sys.tables AS t JOIN sys.schemas AS s ON s.schema_id = t.schema_id AND t.is_ms_shipped = 0 " \
+	"AND NOT (s.name = N'sqlcapture' AND t.name = N'ddl_audit') "
 
 const char statement_tables[] =
 	"SELECT t.object_id, s.name, t.name, t.is_memory_optimized, t.is_external, "

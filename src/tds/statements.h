@@ -1,6 +1,6 @@
 /*
  * statements.h
- *		Every statement that sqlcapture sends to SQL Server, each with the columns of its result.
+ *		The statements that every mode sends to SQL Server, each with the columns of its result.
  *
  * None of them writes.  scan_statements.c builds those that read a table's rows.
  */
@@ -39,6 +39,7 @@ enum
 	DATABASE_ENCRYPTED,
 	DATABASE_ROW_VERSIONING,
 	DATABASE_ACCELERATED_RECOVERY,
+	DATABASE_AWAITS_REPLICATION,
 	DATABASE_COLUMNS
 };
 extern char *statement_database(int major_version);
@@ -55,6 +56,8 @@ extern const char statement_log_files[];
 extern char *statement_holds(const char *permission, const char *class, const char *securable);
 extern char *statement_database_id(const char *name);
 extern const char statement_log_end[];
+extern const char statement_active_log[];
+extern const char statement_replicated_tables[];
 extern const char statement_table_census[];
 extern const char statement_oldest_transaction[];
 extern const char statement_probe_layouts[];

@@ -69,8 +69,6 @@ static void
 admit_table(Source *source, Stream *stream, TargetPlanner *planner, TrackedTable *table,
 			const TableDef *def, const Finding *obstacle, Lsn start)
 {
-	TargetPlan plan;
-
 	if (def == NULL)
 	{
 		table_set_aside(table, TABLE_REFUSED, FAULT_SCHEMA_CHANGE,
@@ -82,17 +80,8 @@ admit_table(Source *source, Stream *stream, TargetPlanner *planner, TrackedTable
 		table_set_aside(table, TABLE_REFUSED, obstacle->code, obstacle->detail, obstacle->fix);
 		return;
 	}
-	table->def = *table_def_with_settings(table, def);
-	plan = target_plan(planner, table);
-	if (plan.defect != NULL)
-	{
-		table_set_aside(table, TABLE_REFUSED, plan.code, plan.defect, plan.fix);
+	if (!target_prepare(planner, table, def))
 		return;
-	}
-	target_establish(stream->pipeline, table, &plan);
-	target_reset(stream->pipeline, table);
-
-	table->described = true;
 	table->start_lsn = start;
 	source->methods->admit(source, stream, table);
 	table_save_layout(table);

@@ -25,7 +25,8 @@ renewal_can_mend(FaultCode code)
 {
 	return code == FAULT_SCHEMA_CHANGE || code == FAULT_PHYSICAL_REMAP ||
 		   code == FAULT_BULK_PAGE_IMAGE || code == FAULT_TRUNCATE ||
-		   code == FAULT_LOB_CHANGE_UNATTRIBUTED || code == FAULT_LOAD_RESTARTED;
+		   code == FAULT_LOB_CHANGE_UNATTRIBUTED || code == FAULT_LOAD_RESTARTED ||
+		   code == FAULT_OBJECT_MISSING;
 }
 
 TableDef *
@@ -117,7 +118,7 @@ renew_table(Source *source, Stream *stream, TrackedTable *table, const Descripti
 {
 	const Pipeline *pipeline = stream->pipeline;
 	const TableDef *def = renewal_find(description, table);
-	const char *defect = def != NULL ? source_table_defect(def) : NULL;
+	const char *defect;
 	TableChange change;
 	bool copies;
 
@@ -126,6 +127,8 @@ renew_table(Source *source, Stream *stream, TrackedTable *table, const Descripti
 		note_dropped(pipeline, table);
 		return;
 	}
+	def = table_def_with_settings(table, def);
+	defect = source_table_defect(def);
 	change = table_change_between(&table->def, def);
 	copies = needs_copy(table, &change);
 	if (obstacle != NULL)

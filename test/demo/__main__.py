@@ -13,7 +13,7 @@ from support.cluster import Cluster
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="make demo")
-    parser.add_argument("--data-file", type=Path, help="MDF: an .mdf at rest, raw or .xz")
+    parser.add_argument("--data-file", type=Path, help="MDF or BAK: an .mdf or a full backup")
     parser.add_argument("--log-file", type=Path, help="LDF: its .ldf, raw or .xz")
     return parser.parse_args()
 

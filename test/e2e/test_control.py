@@ -69,7 +69,7 @@ def test_started_pipeline_resumes_unasked_after_a_restart(cluster, replay):
 
 def test_reload_repairs_rows_and_keeps_the_users_objects(database, replay):
     replay.advance_halfway()
-    database.execute("""
+    database.tamper("""
         CREATE ROLE reader;
         GRANT SELECT ON dbo.book_card TO reader;
         CREATE INDEX by_author ON dbo.book_card (author);
@@ -92,7 +92,7 @@ def test_reload_of_one_table_leaves_the_others(database, file_pipeline):
     before = database.query(versions)
 
     # The data file is older than the position, so the reloaded table has log to catch up on.
-    database.execute("DELETE FROM dbo.movies")
+    database.tamper("DELETE FROM dbo.movies")
     pipeline.reload("dbo.Movies").wait_until_current().assert_current(*pair.tables)
     assert database.query(versions) == before
 

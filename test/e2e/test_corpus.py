@@ -4,7 +4,7 @@ import pytest
 
 from support import corpus, rows
 from support.pipeline import problem_raised_by
-from support.replay import lived_unchanged_in_log, unchanged_since
+from support.replay import lived_unchanged_in_log
 from support.servers import broker_options, create_server
 from support.waiting import wait_for
 
@@ -101,7 +101,7 @@ def test_oldest_replays_whole_lives_and_names_the_rest(file_pipeline, pair):
     assert pipeline.status().state == "streaming"
     assert pipeline.status().read_lsn >= pair.expected["last_lsn"]
     for table in pair.tables:
-        if lived_unchanged_in_log(table):
+        if table["whole_life_in_log"]:
             pipeline.assert_current(table)
         else:
             assert_right_or_named(pipeline, table)
@@ -110,12 +110,7 @@ def test_oldest_replays_whole_lives_and_names_the_rest(file_pipeline, pair):
 @each(WITH_EARLIER_FILE)
 def test_log_rolls_an_earlier_data_file_forward(file_pipeline, pair):
     pipeline = file_pipeline(pair.earlier_file, pair.log_file).start()
-    pipeline.wait_until_current(allow_stale=True)
-    for table in pair.tables:
-        if unchanged_since(table, pair.expected["earlier_checkpoint_lsn"]):
-            pipeline.assert_current(table)
-        else:
-            assert_right_or_named(pipeline, table)
+    pipeline.wait_until_current().assert_current(*pair.tables)
 
 
 @each(MISMATCHED)

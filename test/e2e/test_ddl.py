@@ -6,6 +6,8 @@ PEOPLE = ("CREATE TABLE person (id int PRIMARY KEY, name varchar(10) NOT NULL, a
           " INSERT person VALUES (1, 'Ada', 36), (2, 'Bo', NULL)"
           " CREATE TABLE other (id int PRIMARY KEY)")
 
+pytestmark = pytest.mark.every_mode
+reads_the_log = pytest.mark.modes("log", "backup", "polling")
 only_mode_log = pytest.mark.modes("log")
 
 
@@ -39,21 +41,42 @@ def then(request):
 
 def test_a_column_with_a_default_that_only_the_catalog_has(follow):
     pipeline = follow("CREATE TABLE c (id int PRIMARY KEY); INSERT c VALUES (1), (2)")
-    run(pipeline, "ALTER TABLE c ADD tier int NOT NULL DEFAULT 4",
-        "INSERT c VALUES (3, 8); UPDATE c SET tier = 6 WHERE id = 2")
+    pipeline.setup.add_column(pipeline.source, "c", "ALTER TABLE c ADD tier int NOT NULL DEFAULT 4")
+    run(pipeline, "INSERT c VALUES (3, 8); UPDATE c SET tier = 6 WHERE id = 2")
     assert pipeline.wait_until_current().select("c") == [(1, 4), (2, 6), (3, 8)]
     assert events(pipeline, "ddl") == ['column "tier" of type int was added']
 
 
-@only_mode_log
+@reads_the_log
+def test_an_added_column_needs_no_healing(follow, then):
+    assert_needs_no_healing(follow, then, "ALTER TABLE person ADD note nvarchar(9) NOT NULL"
+                                          " DEFAULT N'it''s'", "note = N'x'")
+
+
+@pytest.mark.every_mode(but=["cdc"])
+def test_a_renamed_column_needs_no_healing(follow, then):
+    assert_needs_no_healing(follow, then, "EXEC sp_rename 'person.age', 'Years', 'COLUMN'",
+                            "Years = 7")
+
+
 @pytest.mark.parametrize("ddl, change", [
-    ("ALTER TABLE person ADD note nvarchar(9) NOT NULL DEFAULT N'it''s'", "note = N'x'"),
     ("ALTER TABLE person DROP COLUMN age", "name = 'Cy'"),
-    ("EXEC sp_rename 'person.age', 'Years', 'COLUMN'", "Years = 7"),
     ("ALTER TABLE person ALTER COLUMN name varchar(30) NULL", "name = NULL"),
     ("ALTER INDEX ALL ON person REBUILD", "age = 7"),
 ])
 def test_what_moves_no_row_needs_no_healing(follow, then, ddl, change):
+    assert_needs_no_healing(follow, then, ddl, change)
+
+
+def test_a_new_type_that_changes_values_heals(follow):
+    pipeline = follow(PEOPLE)
+    run(pipeline, "ALTER TABLE person ALTER COLUMN age decimal(12, 2)",
+        "UPDATE person SET age = 0.25 WHERE id = 2")
+    pipeline.assert_equal_to_source()
+    assert events(pipeline, "heal")[-1] == "the table is current again"
+
+
+def assert_needs_no_healing(follow, then, ddl, change):
     pipeline = follow(PEOPLE)
     then(pipeline, "UPDATE person SET age = 1 WHERE id = 1; INSERT person VALUES (3, 'Di', 3)", ddl,
          f"UPDATE person SET {change} WHERE id > 1; DELETE person WHERE id = 3")
@@ -76,7 +99,7 @@ def test_what_cannot_be_followed_heals(follow, then, statement):
     assert generation(pipeline, "other") == 1
 
 
-@only_mode_log
+@reads_the_log
 def test_a_second_rebuild_hides_no_change(follow):
     pipeline = follow(PEOPLE).pause()
     run(pipeline, "ALTER TABLE person REBUILD", "UPDATE person SET age = 50",
@@ -92,7 +115,6 @@ def test_a_clustered_index_comes_and_goes(follow, then, key):
     then(pipeline, "DROP INDEX ix ON t", "UPDATE t SET n = 6; INSERT t VALUES (3, 3)")
 
 
-@only_mode_log
 def test_a_rolled_back_change_changes_nothing(follow):
     pipeline = follow(PEOPLE)
     run(pipeline, "BEGIN TRAN; ALTER TABLE person ADD x int; ROLLBACK", "UPDATE person SET age = 3")
@@ -108,7 +130,7 @@ def test_a_dropped_column_keeps_its_values_and_gives_way_to_a_namesake(follow):
     assert pipeline.select("person", "id, age_old, age") == [(1, 36, None), (2, None, None)]
 
 
-@only_mode_log
+@pytest.mark.every_mode(but=["cdc"])
 def test_a_table_is_renamed_then_dropped(follow):
     pipeline = follow(PEOPLE)
     run(pipeline, "EXEC sp_rename 'person', 'StaffMember'", "UPDATE StaffMember SET age = 4")
@@ -142,7 +164,6 @@ def test_policy_quarantine_stops_the_table_just_before_the_change(follow):
     pipeline.retry("person").assert_equal_to_source()
 
 
-@only_mode_log
 def test_a_view_that_blocks_a_change_is_named(follow):
     pipeline = follow(PEOPLE)
     pipeline.database.execute("CREATE VIEW ages AS SELECT age FROM dbo.person")

@@ -55,5 +55,6 @@ def test_keyless_rows_are_found_after_they_have_moved(stand_in_files):
     pipeline = stand_in_files.pipeline().start()
     source.execute("DELETE tick WHERE a = 0")
     pipeline.wait_until_current().database.execute("VACUUM FULL dbo.tick")
-    source.execute("DELETE TOP (1) FROM tick WHERE a = 1; UPDATE TOP (1) tick SET b = 'y' WHERE a = 1")
+    source.execute("DELETE TOP (1) FROM tick WHERE a = 1;"
+                   " UPDATE TOP (1) tick SET b = 'y' WHERE a = 1")
     assert pipeline.wait_until_current().select("tick") == [(1, "y"), (1, None), (2, "x")]

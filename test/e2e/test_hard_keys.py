@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.pipeline import problem_raised_by
 from support.watching import Observer
 
 pytestmark = pytest.mark.every_mode
@@ -36,6 +37,14 @@ def test_keys_equal_only_under_the_source_collation(copy):
     assert (pipeline.select("cust"), pipeline.select("inv")) == ([("North",)], [(1, "north ")])
 
 
+@pytest.mark.modes("change_tracking")
+def test_no_key_is_refused_before_loading(sqlserver, live_pipeline):
+    sqlserver.execute("CREATE TABLE tick (a int, b varchar(5))")
+    problem = problem_raised_by(live_pipeline().start)
+    assert problem.code == "table-unsupported" and "primary key" in problem.text
+
+
+@pytest.mark.every_mode(but=["change_tracking"])
 def test_no_key_and_duplicate_rows(cluster, copy):
     pipeline = copy("CREATE TABLE tick (a int, b varchar(5))",
                     "INSERT tick VALUES (1, NULL), (1, NULL), (1, NULL), (2, 'x')")

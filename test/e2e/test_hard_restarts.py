@@ -12,16 +12,21 @@ from support.watching import Gate, Observer
 pytestmark = pytest.mark.every_mode
 
 
-def test_writes_across_the_start_of_the_load(sqlserver, live_pipeline):
+def test_writes_across_the_start_of_the_load(sqlserver, live_pipeline, mode):
     sqlserver.execute("CREATE TABLE acct (id int PRIMARY KEY, bal int)"
-                      " INSERT acct VALUES (1, 100), (2, 100) INSERT acct VALUES (3, 5)")
+                      " INSERT acct VALUES (1, 100), (2, 100)")
+    pipeline = live_pipeline(settings={"load_chunk_rows": 1})
+    if mode == "cdc":
+        sqlserver.execute("EXEC sys.sp_cdc_stop_job")
+    sqlserver.execute("INSERT acct VALUES (3, 5)")
     transfer = sqlserver.connect()
     transfer.execute("BEGIN TRAN UPDATE acct SET bal = bal + 30 WHERE id = 2")
-    pipeline = live_pipeline(settings={"load_chunk_rows": 1}).start()
-    with Observer(pipeline, "SELECT sum(bal) FROM dbo.acct") as observer:
+    with Observer(pipeline.start(), "SELECT sum(bal) FROM dbo.acct") as observer:
         pipeline.wait_until_blocked()
         assert pipeline.table_states() == {"acct": "loading"}
         transfer.execute("UPDATE acct SET bal = bal - 30 WHERE id = 1 COMMIT")
+        if mode == "cdc":
+            sqlserver.execute("EXEC sys.sp_cdc_start_job")
         pipeline.wait_until_current()
     assert pipeline.select("acct") == [(1, 70), (2, 130), (3, 5)]
     assert observer.seen == {(205,)}
@@ -64,7 +69,7 @@ def test_resuming_a_load_on_a_time_key(cluster, sqlserver, live_pipeline):
     assert early <= 2.1 * (done + chunk) and late <= 2.1 * (rows - done)
 
 
-def test_crash_inside_a_source_transaction(cluster, sqlserver, follow):
+def test_crash_inside_a_source_transaction(cluster, sqlserver, follow, mode):
     lines = 5_000
     pipeline = follow("CREATE TABLE header (id int PRIMARY KEY)"
                       " CREATE TABLE line (id int PRIMARY KEY, q int)")
@@ -84,15 +89,16 @@ def test_crash_inside_a_source_transaction(cluster, sqlserver, follow):
         cluster.start()
         assert pipeline.assert_equal_to_source() == 1 + lines
     assert observer.seen == {nothing, everything}
-    assert pipeline.status().changes_applied == 1 + 3 * lines
+    assert pipeline.status().changes_applied == 1 + (2 if mode == "change_tracking" else 3) * lines
 
 
 @pytest.mark.parametrize("ending", ["error", "close", "silence"])
-def test_result_that_ends_early(sqlserver, feed, arrival, ending):
-    """The stream reads rows with xml again, a few hundred at a time."""
+def test_result_that_ends_early(sqlserver, feed, arrival, ending, mode):
+    """A mode that reads the log reads rows with xml again, a few hundred at a time."""
     rows = 2_000
     standin = sqlserver.standin
-    standin.fault(ending, after_rows=1_200 if arrival == "loaded" else 120, table="dbo.t",
+    table = "cdc.dbo_t_CT" if (mode, arrival) == ("cdc", "streamed") else "dbo.t"
+    standin.fault(ending, after_rows=1_200 if arrival == "loaded" else 120, table=table,
                   login=sqlserver.login)
     pipeline = feed("CREATE TABLE t (id int PRIMARY KEY, x xml)",
                     f"INSERT t SELECT n, IIF(n % 4 = 0, '<a/>', NULL) FROM {numbers(rows)}",

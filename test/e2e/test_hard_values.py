@@ -18,9 +18,9 @@ def target_types(pipeline):
 
 
 def warnings(pipeline):
-    return pipeline.database.query("SELECT source_table, detail FROM sqlcapture.readiness('erp',"
-                                   " target_schema => 'elsewhere') WHERE severity = 'warning'"
-                                   " AND source_table IS NOT NULL")
+    return pipeline.database.query(
+        "SELECT source_table, detail FROM sqlcapture.readiness('erp', %s, target_schema => 'other')"
+        " WHERE requirement IN ('lossless-types', 'stored-columns')", pipeline.status().mode)
 
 
 def test_decimal_sign_and_width(copy):
@@ -87,6 +87,13 @@ def test_keys_that_differ_in_the_seventh_digit_fit_a_text_column(database, feed)
         ("2031-03-04 10:00:00.1234561",), ("2031-03-04 10:00:00.1234564",)]
 
 
+def test_keys_that_differ_in_the_seventh_digit_fit_a_chosen_type(feed):
+    pipeline = feed(*CLOSE_KEYS)
+    pipeline.wait_for_quarantine("vk")
+    assert pipeline.alter_table("vk", column_types='{"k": "text"}').wait_until_current().select(
+        "vk") == [("2031-03-04 10:00:00.1234561",), ("2031-03-04 10:00:00.1234564",)]
+
+
 def test_very_old_dates(copy):
     pipeline = copy("CREATE TABLE old (d date PRIMARY KEY, e datetime2(0) NOT NULL)",
                     """INSERT old VALUES ('00010101', '0001-01-01T00:00:00'),
@@ -123,6 +130,19 @@ def test_text_that_postgres_cannot_hold_stops_its_table(feed, value):
     assert "4711" in problem.text and '"note"' in problem.text
     assert pipeline.select("z") == []
     assert pipeline.assert_equal_to_source("other") == 1
+
+
+def test_text_that_postgres_cannot_hold_is_replaced_by_policy(sqlserver, live_pipeline, arrival):
+    rows = """INSERT z VALUES (1, CAST(0x780000007900 AS nvarchar(10))),
+                              (2, CAST(0x41003DD84200 AS nvarchar(10))), (3, N'fine')"""
+    sqlserver.execute("CREATE TABLE z (id int PRIMARY KEY, s nvarchar(10))")
+    pipeline = live_pipeline().alter_table("z", on_bad_text="replace")
+    if arrival == "streamed":
+        pipeline.start().wait_until_current()
+    sqlserver.execute(rows)
+    assert pipeline.start().wait_until_current().select("z") == [
+        (1, "x\ufffdy"), (2, "A\ufffdB"), (3, "fine")]
+    assert len({event.detail for event in pipeline.events("replaced-value")}) == 2
 
 
 def test_several_code_pages_in_one_row(sqlserver, copy):

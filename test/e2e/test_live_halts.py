@@ -149,14 +149,8 @@ def test_posture_changed(sqlserver, follow, change, undo):
 def test_encryption_enabled(private_sqlserver, follow):
     source = private_sqlserver()
     pipeline = follow(CLUSTERED + OTHER, source)
-    source.execute(f"""
-        USE master
-        CREATE MASTER KEY ENCRYPTION BY PASSWORD = 'Master-key-1'
-        CREATE CERTIFICATE tde WITH SUBJECT = 'TDE'
-        USE {source.name}
-        CREATE DATABASE ENCRYPTION KEY WITH ALGORITHM = AES_256 ENCRYPTION BY SERVER CERTIFICATE tde
-        ALTER DATABASE CURRENT SET ENCRYPTION ON
-        DELETE t WHERE id = 1""")
+    source.encrypt()
+    source.execute("DELETE t WHERE id = 1")
     assert_halts(pipeline, "encryption-enabled")
     source.execute("ALTER DATABASE CURRENT SET ENCRYPTION OFF")
     source.standin.truncate_log(source.name, overwrite=True)

@@ -164,7 +164,7 @@ def test_partitioned_target(database, follow):
 
 def test_reload_keeps_views_and_indexes(database, follow):
     pipeline = follow(table(rows=10))
-    database.execute("CREATE VIEW total AS SELECT sum(v) FROM dbo.t;"
-                     " CREATE INDEX by_s ON dbo.t (s); UPDATE dbo.t SET v = 99")
+    database.tamper("CREATE VIEW total AS SELECT sum(v) FROM dbo.t;"
+                    " CREATE INDEX by_s ON dbo.t (s); UPDATE dbo.t SET v = 99")
     pipeline.reload("dbo.t").assert_equal_to_source()
     assert database.query("SELECT *, to_regclass('dbo.by_s') FROM total") == [(0, "dbo.by_s")]

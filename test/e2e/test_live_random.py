@@ -2,78 +2,27 @@
 """
 
 import os
-import random
 
 import pytest
 
 from support import workload
-from support.sqlserver import StandIn
+from support.chaos import Chaos
+from support.designer import Designer
 from support.workload import SEEDS, Writer, Writers
-
-pytestmark = pytest.mark.every_mode
 
 ROUNDS = 12
 
-# Both come from one snapshot, so the sum must be zero whenever the status vouches for it.
-BALANCE = """
-    SELECT s.rows_ahead = 0 AND t.state = 'current', (SELECT sum(balance) FROM dbo.account)
-    FROM sqlcapture.status AS s, sqlcapture.tables AS t WHERE t.source_table = 'account'"""
 
-
-class Chaos:
-    def __init__(self, pipeline, seed):
-        self.pipeline, self.chance = pipeline, random.Random(seed)
-        self.cluster = pipeline.database.cluster
-        self.balances_checked = 0
-
-    def strike(self):
-        self.chance.choice([self.terminate_worker, self.terminate_worker, self.kill_broker,
-                            self.crash_postgres, self.pause, self.reload_a_table,
-                            self.cut_connections])()
-
-    def check_balance(self):
-        (is_vouched_for, total), = self.pipeline.database.query(BALANCE)
-        assert total == 0 or not is_vouched_for
-        self.balances_checked += is_vouched_for
-
-    def terminate_worker(self):
-        self.pipeline.database.execute(
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
-            " WHERE datname = current_database() AND backend_type = %s",
-            self.chance.choice(["sqlcapture pipeline", "sqlcapture loader"]))
-
-    def kill_broker(self):
-        self.pipeline.broker.kill()
-        self.pipeline.broker.start()
-
-    def crash_postgres(self):
-        self.cluster.crash()
-        self.cluster.start()
-
-    def pause(self):
-        self.pipeline.pause().start()
-
-    def reload_a_table(self):
-        self.pipeline.reload(self.chance.choice(self.reloadable()))
-
-    def reloadable(self):
-        return ["account"] + [table.name for table in workload.TABLES
-                              if self.pipeline.may_load_forwarded_rows or "heap" not in table.name]
-
-    def cut_connections(self):
-        source = self.pipeline.source
-        if isinstance(source.server, StandIn):
-            source.server.disconnect(source.login)
-
-
-def run(pipeline, seed, faults):
+def run(pipeline, seed, faults, between=lambda chance: None):
     source = pipeline.source
     chaos = Chaos(pipeline, seed)
-    with Writers([Writer(source.connect(), f"{seed}/{number}") for number in range(3)]) as writers:
+    with Writers([Writer(source.connect(), f"{seed}/{number}", pipeline.workload)
+                  for number in range(3)]) as writers:
         pipeline.start()
         for _ in range(ROUNDS):
             goal = writers.transactions + chaos.chance.randrange(5, 40)
             pipeline.wait_for(lambda: chaos.check_balance() or writers.transactions >= goal)
+            between(chaos.chance)
             if faults:
                 chaos.strike()
         pipeline.wait_until_current()
@@ -85,23 +34,58 @@ def run(pipeline, seed, faults):
 
 
 @pytest.fixture
-def prepared(private_sqlserver, live_pipeline, request):
+def prepared(private_sqlserver, live_pipeline, request, mode):
     """A pipeline on tables with rows. The stand-in gets the settings; a real server has its own."""
     def prepare(seed, rows, settings=None, **of_source):
         source = request.getfixturevalue("sqlserver") if os.environ.get("SQLSERVER") \
             else private_sqlserver(**of_source)
-        workload.create_tables(source)
-        Writer(source.connect(), seed).fill(rows)
+        tables = workload.tables_for(mode)
+        workload.create_tables(source, tables)
+        Writer(source.connect(), seed, tables).fill(rows)
         pipeline = live_pipeline(source, settings={"load_chunk_rows": 7, **(settings or {})})
+        pipeline.workload = tables
         pipeline.may_load_forwarded_rows = of_source.get("forwarded_physloc") == "new"
         return pipeline
 
     return prepare
 
 
+@pytest.mark.every_mode
 @pytest.mark.parametrize("seed", SEEDS)
 def test_writes_during_the_load_and_faults_throughout(prepared, seed):
     run(prepared(seed, 40, forwarded_physloc="new", commit_delay_ms=2), seed, faults=True)
+
+
+@pytest.mark.every_mode
+@pytest.mark.parametrize("seed", SEEDS)
+def test_schema_changes_among_the_writes_and_faults(prepared, seed):
+    pipeline = prepared(seed, 20, forwarded_physloc="new")
+    pipeline.start().wait_until_current()
+    designer = Designer(pipeline.source.connect(), pipeline.workload, pipeline.setup)
+    run(pipeline, seed, faults=True, between=designer.change_something)
+    assert pipeline.events("ddl")
+
+
+@pytest.mark.modes("log", "polling")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_across_gaps_that_backups_fill(prepared, seed, mode):
+    pipeline = prepared(seed, 20, forwarded_physloc="new", vlf_kb=64)
+    source = pipeline.source
+    source.execute(f"ALTER SERVER ROLE sysadmin ADD MEMBER {source.login}")
+    pipeline.database.execute("ALTER SERVER erp OPTIONS (ADD backup_path %s)",
+                              str(source.backup_folder()))
+    busy = Writer(source.connect(), f"{seed} in the gap", pipeline.workload)
+
+    def fall_behind(chance):
+        pipeline.pause()
+        for _ in range(2):
+            busy.fill(1)
+            source.back_up_log_to_file()
+        pipeline.start()
+
+    run(pipeline, seed, faults=False, between=fall_behind)
+    assert ("reading log backups" in pipeline.database.cluster.log() if mode == "log"
+            else source.standin.counters("sys.fn_dump_dblog", source.login)["rows_read"] > 0)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

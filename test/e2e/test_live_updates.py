@@ -58,7 +58,7 @@ def test_table_marked_for_cdc_needs_no_old_row(follow):
 
 def test_write_to_the_target_is_noticed_at_the_next_delete(database, sqlserver, follow):
     pipeline = follow(ORDERS + FIFTY_ORDERS)
-    database.execute("UPDATE dbo.orders SET amount = 1 WHERE id = 7")
+    database.tamper("UPDATE dbo.orders SET amount = 1 WHERE id = 7")
     sqlserver.execute("DELETE orders WHERE id = 7")
     problem = pipeline.wait_for_quarantine("orders")
     assert problem.code == "row-unknown" and "amount" in problem.text

@@ -114,7 +114,7 @@ def test_row_deleted_behind_the_pipelines_back_is_noticed(database, replay_of):
     update, = [change for change in replay.pair.table("Genre")["changes"] if change[0] == "update"]
     replay.writer.write_up_to(replay.log.block_of(update[2]))
     replay.catch_up()
-    database.execute("DELETE FROM dbo.genre WHERE genre_id = %s", update[4][0])
+    database.tamper("DELETE FROM dbo.genre WHERE genre_id = %s", update[4][0])
     replay.writer.write_rest()
     pipeline = replay.pipeline.wait_until_current(allow_stale=True)
     if pipeline.table_states()["Genre"] == "current":

@@ -47,6 +47,13 @@ class Database:
         with self.connection.cursor() as cursor:
             cursor.execute(statement, parameters or None)
 
+    def tamper(self, statement, *parameters):
+        """Writes to a target unnoticed, as only a superuser can: by hiding the pipeline for it."""
+        self.execute("BEGIN; CREATE TEMP TABLE hidden ON COMMIT DROP AS"
+                     " TABLE sqlcapture.pipeline_intent; DELETE FROM sqlcapture.pipeline_intent")
+        self.execute(statement, *parameters)
+        self.execute("INSERT INTO sqlcapture.pipeline_intent TABLE hidden; COMMIT")
+
     def query(self, statement, *parameters):
         """The rows, as tuples."""
         with self.connection.cursor() as cursor:

@@ -7,6 +7,7 @@ import pytest
 
 from support.servers import create_server
 from support.sqlserver import Connection, StandIn, literal, quote_name
+from support.tsql import numbers
 
 
 class RealServer:
@@ -91,6 +92,32 @@ class SourceDatabase:
         """Backs up the DATABASE or its LOG to nowhere."""
         nowhere = "NUL" if "\\" in self.log_path else "/dev/null"
         self.execute(f"BACKUP {what} {self.name} TO DISK = '{nowhere}'")
+
+    def backup_folder(self):
+        """A folder beside the log. On a real server this skips the test."""
+        folder = self.standin.directory / f"{self.name}_backups"
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    def back_up_log_to_file(self, session=None):
+        path = self.backup_folder() / f"{secrets.token_hex(4)}.trn"
+        (session or self).execute(f"BACKUP LOG {self.name} TO DISK = '{path}'")
+        return path
+
+    def fill_a_vlf(self):
+        """Writes 200 kB of log, which is of no table that a pipeline has."""
+        self.execute("BEGIN TRAN CREATE TABLE filler (s char(8000))"
+                     f" INSERT filler SELECT '' FROM {numbers(25)} DROP TABLE filler COMMIT")
+
+    def encrypt(self):
+        self.execute(f"""
+            USE master
+            CREATE MASTER KEY ENCRYPTION BY PASSWORD = 'Master-key-1'
+            CREATE CERTIFICATE tde WITH SUBJECT = 'TDE'
+            USE {self.name}
+            CREATE DATABASE ENCRYPTION KEY WITH ALGORITHM = AES_256
+                ENCRYPTION BY SERVER CERTIFICATE tde
+            ALTER DATABASE CURRENT SET ENCRYPTION ON""")
 
     def create_login(self, name=None):
         """A login with our password, that may enter the database and do nothing else."""

@@ -20,11 +20,6 @@ class LivePipeline(Pipeline):
     source = None
     setup = None
 
-    def wait_until_current(self, *arguments, **named):
-        if self.setup is not None:
-            self.setup.publish()
-        return super().wait_until_current(*arguments, **named)
-
     def configure(self, **settings):
         """Sets sqlcapture.* for the database. Workers that start from now on see them."""
         for name, value in settings.items():

@@ -15,6 +15,8 @@ import uuid
 from decimal import Decimal
 from typing import Any
 
+from support.waiting import PATIENCE_SECONDS
+
 SERVE = pathlib.Path(__file__).resolve().parent.parent / "standin" / "serve"
 BATCH, RPC, ATTENTION, LOGIN, PRELOGIN = 1, 3, 6, 16, 18
 ALL_HEADERS = struct.Struct("<IIH8sI")
@@ -155,7 +157,8 @@ class Connection:
     Parameters are @p1, @p2 and so on. An int, float or bytes goes as itself, anything else as text.
     """
 
-    def __init__(self, host, port, user, password, database="", ca_file=None, timeout=300):
+    def __init__(self, host, port, user, password, database="", ca_file=None,
+                 timeout=2 * PATIENCE_SECONDS):
         self.rowcount, self.messages = None, []
         self._socket = socket.create_connection((host, port), timeout)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -476,8 +479,12 @@ class StandIn:
     def counters(self, table=None, login=None):
         """Statements and rows read, summed. A table is named as schema.table."""
         rows = [row for row in self.control("counters")[0]
-                if login in (None, row[0]) and table in (None, row[1])]
+                if login in (None, row[0]) and (table == row[1] if table else "." in row[1])]
         return {"statements": sum(row[2] for row in rows), "rows_read": sum(row[3] for row in rows)}
+
+    def requests(self, login):
+        """The login's round trips."""
+        return self.counters("(requests)", login)["statements"]
 
     def reset_counters(self):
         self.control("reset_counters")

@@ -1,8 +1,9 @@
 """Waiting on conditions."""
 
+import os
 import time
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = int(os.environ.get("SQLCAPTURE_PATIENCE", 60))
 
 
 def wait_for(condition, describe=None, timeout=PATIENCE_SECONDS):

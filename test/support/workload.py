@@ -103,7 +103,8 @@ class Table:
 
     def insert(self, chance):
         values = "".join(f", {self.value(chance, column)}" for column in self.columns)
-        return f"INSERT {self.name} VALUES ({self.key(chance)}, {self.group(chance)}{values})"
+        return (f"INSERT {self.name} ({', '.join(['id', 'g', *self.columns])})"
+                f" VALUES ({self.key(chance)}, {self.group(chance)}{values})")
 
     def update(self, chance):
         columns = chance.sample(list(self.columns), min(chance.randint(1, 3), len(self.columns)))
@@ -119,7 +120,8 @@ class Table:
         if not self.id_clause.startswith("int"):
             return self.move(chance)
         low = chance.randrange(KEYS - 4)
-        return f"UPDATE {self.name} SET id = {2 * low + 3} - id WHERE id BETWEEN {low} AND {low + 3}"
+        return (f"UPDATE {self.name} SET id = {2 * low + 3} - id"
+                f" WHERE id BETWEEN {low} AND {low + 3}")
 
     def delete(self, chance):
         return f"DELETE TOP (2) FROM {self.name} WHERE {self._some(chance)}"
@@ -149,6 +151,11 @@ TABLES = [
     Table("keyless_heap", ["bit", "varchar(3000)"], "int NOT NULL"),
     Table("keyless_groups", ["bit", "varchar(12)"], "int NOT NULL", ("CLUSTERED", "g")),
 ]
+
+
+def tables_for(mode):
+    """Change Tracking takes no table without a primary key."""
+    return [table for table in TABLES if mode != "change_tracking" or "KEY" in table.id_clause]
 
 
 def create_tables(session, tables=TABLES):

@@ -1,6 +1,9 @@
-"""sys.fn_dblog, and the control that makes it serve a real log."""
+"""sys.fn_dblog, and the controls that make it serve real records."""
+import bisect
 import functools
+import json
 import re
+import struct
 from typing import Any, Callable, Iterator, Optional, Sequence
 
 from ..catalog.registry import table_function
@@ -9,7 +12,7 @@ from ..engine.database import SYS, Database
 from ..engine.schema import SchemaObject
 from ..engine.session import Session, denied
 from ..errors import SqlError, compile_error
-from ..log.file import NO_LSN, Block, Lsn
+from ..log.file import LSN, NO_LSN, Block, Lsn
 from ..log.reading import blocks_in_file, records_between
 from ..query import expressions, operators
 from ..query.scope import Field, Plan, Scope
@@ -113,3 +116,20 @@ def serve_log(session: Session, path: Optional[str] = None) -> None:
     if not blocks:
         raise SqlError(50000, f"'{path}' holds no log blocks.")
     session.database.served_log = blocks
+
+
+def append_records(session: Session, records: str) -> None:
+    """Logs another server's records as this database's own, and changes no row.
+
+    `records` is JSON, with [LSN, bytes in hex, table or null] for each.
+    """
+    log = session.database.log
+    theirs, ours = [NO_LSN], [NO_LSN]
+    for lsn, data, table in json.loads(records):
+        record = bytearray.fromhex(data)
+        LSN.pack_into(record, 4, *ours[bisect.bisect(theirs, LSN.unpack_from(record, 4)) - 1])
+        if table:
+            struct.pack_into("<Q", record, 48, session.table((table,)).data.partitions[0].id)
+        theirs.append(parse_bound(session, "0x" + lsn, NO_LSN))
+        ours.append(log.append(bytes(record) + bytes(-len(record) % 4)))
+    log.flush()

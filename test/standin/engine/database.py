@@ -1,7 +1,7 @@
 """A database: its options, objects, users and log."""
 import itertools
 import uuid
-from typing import Any, Optional
+from typing import Any, NamedTuple, Optional
 
 from ..log.file import Block, LogFile, Lsn
 from ..log.records import write_checkpoint
@@ -26,6 +26,15 @@ OPTIONS = {
 }
 VERSIONING_OPTIONS = ("ALLOW_SNAPSHOT_ISOLATION", "READ_COMMITTED_SNAPSHOT",
                       "ACCELERATED_DATABASE_RECOVERY")
+
+
+class LogBackup(NamedTuple):
+    id: int
+    path: str
+    fork: bytes
+    first: Lsn
+    last: Lsn       # not included
+    blocks: list[Block]
 
 
 class Database:
@@ -53,6 +62,7 @@ class Database:
         self.triggers: dict[str, Trigger] = {}
         self.backup_lsn: Optional[Lsn] = None       # None until a full backup starts the log chain
         self.backup_time: Optional[int] = None
+        self.log_backups: list[LogBackup] = []
         self.ddl_writers: set[Any] = set()          # transactions with uncommitted DDL
         self.row_version = 2000
         self.small_ids = itertools.count(5)         # for schemas, types and users

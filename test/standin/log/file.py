@@ -142,6 +142,13 @@ class LogFile:
     def start(self) -> Lsn:
         return min(vlf.sequence for vlf in self.vlfs if vlf.active), PAGE // SECTOR, 1
 
+    def next_block(self) -> Lsn:
+        """Flushes, and returns where the next block will be."""
+        self.flush()
+        if self._position == self.current.size:
+            return self.current.sequence + 1, PAGE // SECTOR, 1
+        return self.current.sequence, self._position // SECTOR, 1
+
     def bytes_since(self, lsn: Lsn) -> int:
         return (sum(vlf.size for vlf in self.vlfs if lsn[0] <= vlf.sequence < self.current.sequence)
                 + self._position - lsn[1] * SECTOR)

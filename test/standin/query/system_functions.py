@@ -53,6 +53,7 @@ _of_session("@@DBTS", "varbinary(8)", lambda s: s.database.row_version.to_bytes(
 _of_session("@@IDENTITY SCOPE_IDENTITY", "numeric(38,0)",
             lambda s: None if s.last_identity is None else Decimal(s.last_identity))
 _of_session("SUSER_SNAME SUSER_NAME SYSTEM_USER", "sysname", lambda s: s.login.name)
+_of_session("SUSER_SID", "varbinary(85)", lambda s: s.login.sid)
 _of_session("ORIGINAL_LOGIN", "sysname", lambda s: s.original_login.name)
 _of_session("USER_NAME CURRENT_USER SESSION_USER USER", "sysname",
             lambda s: security.user_name(s.login, s.database))

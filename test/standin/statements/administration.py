@@ -1,6 +1,7 @@
 """Statements on databases, principals, permissions, and objects that have no rows."""
 from typing import Callable, Optional
 
+from ..capture import backups
 from ..catalog.registry import VIEWS
 from ..engine import security
 from ..engine.database import OPTIONS, Database
@@ -13,7 +14,6 @@ from ..sql import statements as s
 from ..values.collation import SERVER_COLLATION, collation_named
 from .tables import claim_name, register
 
-NULL_DEVICES = ("nul", "nul:", "/dev/null")
 # Verb: what it does. It returns False if the thing that it names does not exist.
 Action = Callable[[Session, s.Administer], object]
 ACTIONS: dict[str, Action] = {}
@@ -102,19 +102,8 @@ def _alter_files(session: Session, statement: s.Administer) -> None:
 
 @_action("BACKUP DATABASE", "BACKUP LOG")
 def _backup(session: Session, statement: s.Administer) -> None:
-    """Only to the null device: the backup starts the log chain, or frees the log."""
-    database = session.enter(statement.name[0])
-    if statement.options["DISK"].lower() not in NULL_DEVICES:
-        raise unsupported("a backup to a file; only to DISK = 'NUL' or '/dev/null'")
-    if statement.verb == "BACKUP LOG":
-        if database.backup_lsn is None:
-            raise SqlError(4214, "BACKUP LOG cannot be performed because there is no current "
-                                 "database backup.")
-        database.backup_lsn, database.backup_time = database.log.end, session.settings.local_now()
-        database.log.truncate()
-    elif database.options["RECOVERY"] != "SIMPLE":
-        database.backup_lsn = database.backup_lsn or database.log.end
-    database.checkpoint(session.instance.oldest_snapshot())
+    backups.back_up(session, session.enter(statement.name[0]), statement.verb == "BACKUP LOG",
+                    statement.options["DISK"])
 
 
 @_action("CREATE MASTER KEY", "CREATE CERTIFICATE")

@@ -1,5 +1,6 @@
 """Stored procedures: a few of the server's, and the tests' controls in schema `standin`."""
 import inspect
+import uuid
 from dataclasses import replace
 from typing import Any, Callable, Iterator, Optional, Sequence
 
@@ -116,6 +117,11 @@ def _write_data_file(session: Session, path: str) -> None:
     DataFile(session.database).write(path)
 
 
+def _fork(session: Session) -> None:
+    """What a restore does to the database's identity. Rows and log stay as they are."""
+    session.database.fork_guid = uuid.uuid4().bytes
+
+
 def _disconnect(session: Session, login: Optional[str] = None) -> None:
     for other in list(session.instance.sessions.values()):
         if other is not session and (login or other.login.name).lower() == other.login.name.lower():
@@ -129,11 +135,12 @@ CONTROLS: dict[str, Callable[..., Any]] = {
     "clear_hooks": lambda session: session.instance.hooks.clear(),
     "clean_up_cdc": lambda session: cdc_job.clean_up_by_age(session, 0),
     "clean_up_tracking": tracking.clean_up, "serve_log": log_functions.serve_log,
+    "append_records": log_functions.append_records,
     "configure": _configure, "fault": _fault, "faults": _faults, "counters": _counters,
     "clear_faults": lambda session: session.instance.faults.clear(),
     "reset_counters": lambda session: session.instance.counters.clear(),
     "truncate_log": _truncate_log, "write_data_file": _write_data_file,
-    "disconnect": _disconnect}
+    "disconnect": _disconnect, "fork": _fork}
 
 
 def call(session: Session, name: Name,

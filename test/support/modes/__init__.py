@@ -9,6 +9,8 @@ MODES = sorted(module.name for module in pkgutil.iter_modules(__path__))
 class SourceSetup:
     """One source, as one pipeline's mode needs it."""
 
+    allows_renames = True
+
     def __init__(self, source):
         self.source = source
 
@@ -19,8 +21,19 @@ class SourceSetup:
         """Returns the broker that it started, or None, and the foreign server's options."""
         return None, {}
 
-    def publish(self):
-        """Makes what has been committed available to the mode."""
+    def add_column(self, session, table, statement):
+        """Runs the statement, with whatever the mode needs to see the new column."""
+        session.execute(statement)
+
+    def close(self):
+        """Stops what it has running."""
+
+    def resume(self):
+        """Starts that again."""
+
+    def tables_where(self, condition):
+        return self.source.query("SELECT SCHEMA_NAME(schema_id), name FROM sys.tables"
+                                 f" WHERE is_ms_shipped = 0 AND {condition}")
 
 
 def setup_for(mode, source):

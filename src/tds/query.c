@@ -1,0 +1,83 @@
+/*
+ * query.c
+ *		Common shapes of question.
+ */
+#include "postgres.h"
+
+#include "tds/query.h"
+#include "tds/quote.h"
+
+/* The optimizer's time grows faster than the number of tables in a query. */
+#define CONDITIONS_PER_QUERY 256
+
+Result
+tds_first_row(TdsConnection *connection, const char *statement, int columns)
+{
+	Result result = tds_query(connection, statement, columns, WAIT_BRIEFLY);
+
+	if (!tds_next_row(result))
+		tds_unexpected("no row where there is always one");
+	return result;
+}
+
+void
+tds_finish(Result result)
+{
+	while (tds_next_row(result))
+		continue;
+}
+
+void
+tds_run(TdsConnection *connection, const char *statement)
+{
+	tds_finish(tds_query(connection, statement, 1, WAIT_BRIEFLY));
+}
+
+Result
+tds_query_with(TdsConnection *connection, const char *statement, const char *parameters,
+			   int columns)
+{
+	return tds_query(connection,
+					 psprintf("EXEC sys.sp_executesql %s, %s", tsql_string(statement), parameters),
+					 columns, WAIT_BRIEFLY);
+}
+
+bool *
+tds_ask_each(TdsConnection *connection, List *conditions, const char *parameters)
+{
+	int count = list_length(conditions);
+	bool *holds = palloc0(sizeof(bool) * count);
+	StringInfoData query;
+
+	initStringInfo(&query);
+	for (int first = 0; first < count; first += CONDITIONS_PER_QUERY)
+	{
+		Result result;
+
+		resetStringInfo(&query);
+		for (int i = first; i < Min(first + CONDITIONS_PER_QUERY, count); i++)
+			appendStringInfo(&query, "%sSELECT %d WHERE %s", i > first ? " UNION ALL " : "", i,
+							 (char *) list_nth(conditions, i));
+		result = tds_query_with(connection, query.data, parameters, 1);
+		while (tds_next_row(result))
+		{
+			int64 i = tds_integer(result, 0);
+
+			if (i < 0 || i >= count)
+				tds_unexpected("an answer to what was not asked");
+			holds[i] = true;
+		}
+	}
+	return holds;
+}
+
+List *
+tds_integer_list(TdsConnection *connection, const char *statement)
+{
+	Result result = tds_query(connection, statement, 1, WAIT_BRIEFLY);
+	List *values = NIL;
+
+	while (tds_next_row(result))
+		values = lappend_int(values, (int) tds_integer(result, 0));
+	return values;
+}

@@ -1,0 +1,67 @@
+"""What only mode cdc meets."""
+
+import pytest
+
+from support.modes.cdc import disable, enable
+from support.watching import Observer
+
+pytestmark = pytest.mark.modes("cdc")
+
+TABLE = "CREATE TABLE t (id int PRIMARY KEY, n int) INSERT t VALUES (1, 1), (2, 2)"
+
+
+def test_transactions_appear_whole_across_tables(follow):
+    pipeline = follow(TABLE + " CREATE TABLE u (id int PRIMARY KEY, n int) INSERT u VALUES (1, -3)")
+    with Observer(pipeline, "SELECT sum(n) FROM (TABLE dbo.t UNION ALL TABLE dbo.u) AS r") as observer:
+        for _ in range(30):
+            pipeline.source.execute("BEGIN TRAN UPDATE u SET n -= 2 UPDATE t SET n += 1 COMMIT")
+        pipeline.assert_equal_to_source()
+    assert observer.seen == {(0,)} and pipeline.status().source_lookups == 0
+
+
+def test_a_stopped_job_is_told_from_a_quiet_database(private_sqlserver, follow):
+    source = private_sqlserver()
+    pipeline = follow(TABLE, source, settings={"capture_timeout": "500ms", "poll_interval": 50})
+    assert pipeline.problems() == []
+    source.execute("EXEC sys.sp_cdc_stop_job INSERT t VALUES (3, 3)")
+    problem, = pipeline.wait_for(pipeline.problems)
+    assert problem.code == "capture-stopped" and pipeline.status().lag.total_seconds() > 0
+    source.execute(problem.fix)
+    assert pipeline.assert_equal_to_source() == 3
+    pipeline.wait_for_state("streaming")
+
+
+def test_cleanup_between_the_check_and_the_read_is_noticed(follow, sqlserver):
+    pipeline = follow(TABLE).pause()
+    sqlserver.execute("DELETE t WHERE id = 1")
+    sqlserver.execute("UPDATE t SET n = 5")
+    pipeline.wait_for(lambda: sqlserver.scalar("SELECT COUNT(*) FROM cdc.dbo_t_CT") == 3)
+    sqlserver.standin.hook("before", "cdc.dbo_t_CT", "EXEC standin.clean_up_cdc", sqlserver.name,
+                           sqlserver.login)
+    assert pipeline.start().wait_for_quarantine("t").code == "retention-gap"
+    assert pipeline.select("t") == [(1, 1), (2, 2)]
+
+
+def test_a_newer_instance_takes_over_and_the_older_may_go(follow):
+    pipeline = follow(TABLE)
+    pipeline.lookups_for("UPDATE t SET n = 3 " + enable("t", instance="second"))
+    pipeline.lookups_for("UPDATE t SET n = 4")
+    pipeline.lookups_for(disable("t", "dbo_t") + " UPDATE t SET n = 5")
+    assert [table.generation for table in pipeline.tables()] == [1]
+
+
+def test_a_column_that_no_instance_has_stops_its_table_with_the_fix(follow):
+    pipeline = follow(TABLE)
+    pipeline.source.execute("ALTER TABLE t ADD tier int NOT NULL DEFAULT 4")
+    assert pipeline.wait_for_quarantine("t").code == "table-not-captured"
+    pipeline.source.execute(pipeline.problems()[0].fix)
+    pipeline.retry().lookups_for("UPDATE t SET tier = 6 WHERE id = 2")
+    assert pipeline.select("t") == [(1, 1, 4), (2, 2, 6)]
+
+
+def test_readiness_warns_of_values_that_the_source_would_reject(private_sqlserver, database):
+    source = private_sqlserver()
+    source.execute("CREATE TABLE doc (id int PRIMARY KEY, s nvarchar(max))")
+    source.create_server(database)
+    assert "65536" in database.one("SELECT detail FROM sqlcapture.readiness('erp', 'cdc')"
+                                   " WHERE requirement = 'max-text-repl-size'")

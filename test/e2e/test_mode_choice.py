@@ -1,0 +1,88 @@
+"""Mode auto, readiness side by side, and the script that sets a source up."""
+
+import pytest
+
+from support.live_pipeline import LivePipeline
+from support.modes import MODES, setup_for
+
+TABLES = """CREATE TABLE t (id int PRIMARY KEY, s nvarchar(max)) INSERT t VALUES (1, N'a')
+            CREATE TABLE [it's]]; --] (id int PRIMARY KEY)"""
+GRANTED = """SELECT requirement, detail FROM sqlcapture.readiness('erp', %s, '{dbo.*}', 'other')
+             WHERE severity = 'error' ORDER BY 1, 2"""
+
+
+def started(database, source, **arguments):
+    pipeline = LivePipeline.create(database, "erp", "erp", **arguments).start()
+    pipeline.source = source
+    return pipeline
+
+
+def test_auto_takes_the_best_mode_that_is_ready_and_says_why(database, sqlserver):
+    sqlserver.execute(TABLES)
+    sqlserver.create_server(database)
+    for mode in "change_tracking", "cdc", "polling":
+        setup_for(mode, sqlserver).prepare()
+        assert database.one("SELECT mode FROM sqlcapture.readiness('erp')"
+                            " WHERE requirement = 'mode'") == mode
+    assert database.column("SELECT DISTINCT mode FROM sqlcapture.readiness('erp') ORDER BY 1") == MODES
+
+    pipeline = started(database, sqlserver)
+    pipeline.assert_equal_to_source()
+    status = pipeline.status()
+    assert status.mode == "polling"
+    assert "Not log" in status.mode_reason and "backup_path" in status.mode_reason
+
+
+def test_auto_with_no_mode_ready_lists_what_each_lacks(database, sqlserver):
+    sqlserver.execute(TABLES)
+    sqlserver.create_server(database)
+    LivePipeline.create(database, "erp", "erp")
+    detail = database.fails("55000", "SELECT sqlcapture.start('erp')").message_detail
+    assert all(f"mode {mode}," in detail for mode in MODES)
+
+
+def test_a_refused_table_names_the_modes_that_would_take_it(database, sqlserver, live_pipeline):
+    sqlserver.execute(TABLES + " ALTER TABLE t REBUILD WITH (DATA_COMPRESSION = ROW)")
+    problem, = live_pipeline().start().problems()
+    assert problem.source_table == "t" and "cdc or change_tracking would take it" in problem.detail
+
+
+@pytest.mark.parametrize("wanted, settings", [
+    ("log", {"version": "2016"}), ("log", {}), ("polling", {"version": "2025"}),
+    ("cdc", {"version": "2019"}), ("cdc", {"platform": "rds"}), ("change_tracking", {}),
+], ids=str)
+def test_the_script_readies_a_bare_login_and_its_undo_takes_that_back(
+        database, private_sqlserver, start_log_broker, wanted, settings):
+    source = private_sqlserver(**settings)
+    source.execute(TABLES)
+    source.create_server(database, user=source.create_login(), **start_log_broker(source)[1])
+    lacking = database.query(GRANTED, wanted)
+    assert lacking
+
+    undos = []
+    for _ in range(2):
+        (setup, undo), = database.query("SELECT * FROM sqlcapture.setup_script('erp', %s, '{dbo.*}')",
+                                        wanted)
+        source.execute(setup + f"\nUSE {source.name}")
+        undos.append(undo)
+    assert database.query(GRANTED, wanted) == []
+    pipeline = started(database, source, mode=wanted)
+    pipeline.lookups_for("UPDATE t SET s = N'b'")
+    pipeline.drop()
+
+    for undo in reversed(undos):
+        source.execute(undo + f"\nUSE {source.name}")
+    assert database.query(GRANTED, wanted) == lacking
+
+
+def test_azure_gets_no_statement_that_it_lacks(database, private_sqlserver):
+    source = private_sqlserver()
+    source.execute(TABLES)
+    source.create_server(database)
+    source.standin.configure(platform="azure")
+    setup = database.one("SELECT setup FROM sqlcapture.setup_script('erp', 'change_tracking')")
+    assert "USE" not in setup
+    source.execute(setup)
+    pipeline = started(database, source)
+    assert pipeline.status().mode == "change_tracking"
+    pipeline.lookups_for("UPDATE t SET s = N'b'")
