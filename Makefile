@@ -20,7 +20,7 @@ DATA = $(wildcard sql/sqlcapture--*.sql)
 MODULE_big = sqlcapture
 OBJS = $(patsubst %.c,%.o,$(filter-out src/cli/%,$(wildcard src/*.c src/*/*.c)))
 PG_CPPFLAGS = -Isrc -isystem $(SERVER_HEADERS)
-PG_CFLAGS = $(COMMON_CFLAGS)
+PG_CFLAGS = $(COMMON_CFLAGS) -fno-semantic-interposition -fno-plt
 SHLIB_LINK = -Wl,--version-script=exports.map $(PLAIN_LIBS) $(FORMAT_LIBS) $(if $(wildcard src/tds),-lsybdb)
 EXTRA_CLEAN = build $(OBJS:.o=.d)
 override with_llvm = no

@@ -6,7 +6,7 @@ JOBS ?= $(shell nproc)
 # A make that was given -j shares its job slots; otherwise use every core.
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory
 
-.PHONY: test test-live demo packages stage unstage check-unit check-regress check-e2e
+.PHONY: test test-live demo bench packages stage unstage check-unit check-regress check-e2e
 
 # Each step is a make of its own, because PGXS may not be there until the packages are.
 test: packages
@@ -28,6 +28,10 @@ demo: packages
 	@$(MAKE) --silent stage
 	@$(RUN_PYTHON) -m demo $${MDF:+--data-file "$$MDF"} $${BAK:+--data-file "$$BAK"} \
 		$${LDF:+--log-file "$$LDF"}
+
+bench: packages
+	@$(MAKE) --silent stage
+	@$(RUN_PYTHON) -m bench $(BENCH_ARGS)
 
 packages:
 	@tools/install-packages.sh '$(PG_CONFIG)'

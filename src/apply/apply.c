@@ -155,6 +155,7 @@ form_new_row(Target *target, const SourceValue *values)
 {
 	Leaf *leaf;
 
+	target->recovered_in = NULL;
 	target_convert(target, values);
 	if (target->filter != NULL && !row_filter_passes(target->filter, &target->row, NULL))
 		return NULL;
@@ -198,14 +199,17 @@ static Leaf *
 find_old_row(Target *target, Bytes locator, bool *stored)
 {
 	ParkedRow *parked;
-	Leaf *leaf;
+	Leaf *leaf = target->recovered_in;
 
+	target->recovered_in = NULL;
+	*stored = true;
+	if (leaf != NULL && bytes_equal(locator, bytes_of(&target->recovered)))
+		return leaf;
 	if (bytes_equal(locator, outside))
 		return NULL;
 	if (target->key_count == 0)
 	{
 		leaf = target_leaf(target, NULL);
-		*stored = true;
 		return keyless_find(leaf, locator) ? leaf : NULL;
 	}
 	target_convert_key(target, locator);
@@ -404,7 +408,10 @@ apply_recover(TrackedTable *table, Bytes locator)
 	leaf = find_old_row(target, locator, &stored);
 	if (leaf == NULL && !may_be_outside(target, locator))
 		report_missing_row(target);
-	if (leaf == NULL || table->settings.others_may_have_written || leaf_has_replica_trigger(leaf))
+	target->recovered_in = leaf;
+	resetStringInfo(&target->recovered);
+	append_bytes(&target->recovered, locator);
+	if (leaf == NULL || table->settings.others_may_have_written || leaf->fires_triggers)
 		return NULL;
 	return target_recover(target, leaf);
 }

@@ -97,7 +97,9 @@ batch_is_open(void)
 bool
 batch_is_due(void)
 {
-	return is_open && TimestampDifferenceExceeds(began, GetCurrentTimestamp(), BATCH_DURATION_MS);
+	return is_open &&
+		   (TimestampDifferenceExceeds(began, GetCurrentTimestamp(), BATCH_DURATION_MS) ||
+			targets_open_count() > max_locks_per_xact * LOCK_SHARES);
 }
 
 void

@@ -7,6 +7,10 @@
 
 #include "state/pipeline.h"
 
+/* The lock table is shared, so a transaction takes on max_locks_per_transaction times this many
+ * tables. */
+#define LOCK_SHARES 8
+
 /* Ties the process to one revision of my_slot's pipeline. */
 extern void batches_start(uint64 slot_revision);
 

@@ -17,6 +17,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "apply/insert_buffer.h"
 #include "apply/leaf.h"
 #include "apply/target_check.h"
 #include "common/identity.h"
@@ -37,6 +38,7 @@ leaves_release(void)
 void
 leaves_forget(void)
 {
+	insert_buffers_forget();
 	acting_as = InvalidOid;
 }
 
@@ -172,6 +174,22 @@ map_columns(Leaf *leaf)
 	return filled;
 }
 
+static bool
+has_replica_trigger(const Leaf *leaf)
+{
+	const TriggerDesc *triggers = leaf->info->ri_TrigDesc;
+
+	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
+	{
+		char enabled = triggers->triggers[i].tgenabled;
+
+		if (TRIGGER_FOR_ROW(triggers->triggers[i].tgtype) &&
+			(enabled == TRIGGER_FIRES_ALWAYS || enabled == TRIGGER_FIRES_ON_REPLICA))
+			return true;
+	}
+	return false;
+}
+
 Leaf *
 leaf_open(const TrackedTable *table, Oid relation)
 {
@@ -180,6 +198,7 @@ leaf_open(const TrackedTable *table, Oid relation)
 
 	leaves_release();
 	leaf->table = table;
+	leaf->has_key = table_key_count(&table->def) > 0;
 	leaf->relation = target_open(table, relation, RowExclusiveLock);
 	leaf_enter(leaf);
 
@@ -194,6 +213,9 @@ leaf_open(const TrackedTable *table, Oid relation)
 	ExecInitRangeTable(leaf->estate, list_make1(entry));
 	leaf->info = makeNode(ResultRelInfo);
 	InitResultRelInfo(leaf->info, leaf->relation, 1, NULL, 0);
+	leaf->fires_triggers =
+		has_replica_trigger(leaf) || (leaf->info->ri_TrigDesc != NULL &&
+									  SessionReplicationRole != SESSION_REPLICATION_ROLE_REPLICA);
 	leaf->estate->es_opened_result_relations = list_make1(leaf->info);
 	EvalPlanQualInit(&leaf->epq, leaf->estate, NULL, NIL, -1);
 
@@ -208,6 +230,8 @@ leaf_open(const TrackedTable *table, Oid relation)
 void
 leaf_close(Leaf *leaf)
 {
+	(void) insert_buffer_flush(leaf);
+	leaves_release();
 	if (leaf->key_scan != NULL)
 		index_endscan(leaf->key_scan);
 	EvalPlanQualEnd(&leaf->epq);
@@ -235,10 +259,13 @@ leaf_find(Leaf *leaf, const TargetRow *key, TupleTableSlot *into)
 
 	/* The scan allocates as it goes, and outlives the caller's context. */
 	previous = MemoryContextSwitchTo(leaf->estate->es_query_cxt);
-	index_rescan(leaf->key_scan, leaf->keys, leaf->key_count, NULL, 0);
-	found =
-		index_getnext_slot(leaf->key_scan, ForwardScanDirection,
-						   into != NULL ? into : ExecGetReturningSlot(leaf->estate, leaf->info));
+	if (into == NULL)
+		into = ExecGetReturningSlot(leaf->estate, leaf->info);
+	do
+	{
+		index_rescan(leaf->key_scan, leaf->keys, leaf->key_count, NULL, 0);
+		found = index_getnext_slot(leaf->key_scan, ForwardScanDirection, into);
+	} while (!found && insert_buffer_flush(leaf));
 	MemoryContextSwitchTo(previous);
 	return found;
 }
@@ -291,6 +318,11 @@ leaf_collides(Leaf *leaf, ItemPointer own_row)
 static void
 begin_change(Leaf *leaf, bool meets_earlier_rows)
 {
+	if (leaf->fires_triggers)
+	{
+		insert_buffers_flush();
+		leaf_enter(leaf);
+	}
 	if (meets_earlier_rows || leaf->info->ri_TrigDesc != NULL)
 		CommandCounterIncrement();
 	leaf->estate->es_output_cid = GetCurrentCommandId(true);
@@ -311,6 +343,8 @@ end_change(Leaf *leaf)
 void
 leaf_insert(Leaf *leaf)
 {
+	if (leaf->has_key && insert_buffer_add(leaf))
+		return;
 	begin_change(leaf, false);
 	ExecSimpleRelationInsert(leaf->info, leaf->estate, leaf->new_row);
 	end_change(leaf);
@@ -332,20 +366,4 @@ leaf_delete(Leaf *leaf)
 	EvalPlanQualSetSlot(&leaf->epq, leaf->old_row);
 	ExecSimpleRelationDelete(leaf->info, leaf->estate, &leaf->epq, leaf->old_row);
 	end_change(leaf);
-}
-
-bool
-leaf_has_replica_trigger(const Leaf *leaf)
-{
-	const TriggerDesc *triggers = leaf->info->ri_TrigDesc;
-
-	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
-	{
-		char enabled = triggers->triggers[i].tgenabled;
-
-		if (TRIGGER_FOR_ROW(triggers->triggers[i].tgtype) &&
-			(enabled == TRIGGER_FIRES_ALWAYS || enabled == TRIGGER_FIRES_ON_REPLICA))
-			return true;
-	}
-	return false;
 }

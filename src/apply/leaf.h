@@ -20,6 +20,8 @@ typedef struct TargetRow
 	bool *unchanged;
 } TargetRow;
 
+typedef struct InsertBuffer InsertBuffer;
+
 typedef struct Leaf
 {
 	const TrackedTable *table;
@@ -33,7 +35,10 @@ typedef struct Leaf
 	int *attributes;	  /* for each source column, its attribute's index */
 	ExprState **defaults; /* for each attribute that no source column fills */
 	List *other_unique_indexes;
+	bool fires_triggers; /* row triggers, on a replica */
+	InsertBuffer *inserts;
 
+	bool has_key;
 	Relation key_index; /* NULL until the load has built it */
 	IndexScanDesc key_scan;
 	int key_count;
@@ -64,10 +69,9 @@ extern void leaf_form(Leaf *leaf, const TargetRow *row, TupleTableSlot *base);
 /* Whether new_row would collide, in a unique index other than the key's, with any but this row. */
 extern bool leaf_collides(Leaf *leaf, ItemPointer own_row);
 
+/* Unless the table has no key, new_row may be written later, and gets no ctid. */
 extern void leaf_insert(Leaf *leaf);
 extern void leaf_update(Leaf *leaf);
 extern void leaf_delete(Leaf *leaf);
-
-extern bool leaf_has_replica_trigger(const Leaf *leaf);
 
 #endif

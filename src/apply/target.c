@@ -106,6 +106,7 @@ target_of(TrackedTable *table)
 	target->context = CurrentMemoryContext;
 	target->root =
 		leaf_open(table, OidIsValid(table->fresh_copy) ? table->fresh_copy : table->target);
+	initStringInfo(&target->recovered);
 	target->row = make_row(table->def.column_count);
 	target->old_key = make_row(table->def.column_count);
 	target->key_count = table_key_count(&table->def);
@@ -154,6 +155,12 @@ targets_close(void)
 	foreach(cell, open_tables)
 		target_close(lfirst(cell));
 	open_tables = NIL;
+}
+
+int
+targets_open_count(void)
+{
+	return list_length(open_tables);
 }
 
 void

@@ -30,6 +30,10 @@ typedef struct Target
 	struct PartitionTupleRouting *router;
 	ByteMap *leaves;
 
+	/* The change that follows a recovery needs no second look-up: the row is still in old_row. */
+	Leaf *recovered_in;
+	StringInfoData recovered; /* its locator */
+
 	ByteMap *parked; /* by locator */
 } Target;
 
@@ -38,6 +42,7 @@ extern Target *target_of(TrackedTable *table);
 
 extern void target_close(TrackedTable *table);
 extern void targets_close(void);
+extern int targets_open_count(void);
 
 /* After an error, whose abort closes their relations. */
 extern void targets_forget(void);

@@ -20,6 +20,8 @@
 #include "capture/row_cache.h"
 #include "common/report.h"
 
+#define MOST_IMAGES_UNUSED 20000
+
 typedef struct LiveChange
 {
 	Capture *capture;
@@ -150,6 +152,19 @@ move_forwarded_row(LiveChange *change, const Row *row)
 	}
 }
 
+/* A table whose updates have long needed no image stops paying for them, until one does. */
+static void
+cache_image(const LiveChange *change, Bytes image)
+{
+	LiveTable *live = change->live;
+
+	if (live->images_unused == MOST_IMAGES_UNUSED)
+		return;
+	row_cache_put(live->table, change->address, image);
+	if (++live->images_unused == MOST_IMAGES_UNUSED)
+		row_cache_forget(live->table);
+}
+
 static void
 insert_row(LiveChange *change, Bytes image, const SourceValue *values)
 {
@@ -172,7 +187,7 @@ insert_row(LiveChange *change, Bytes image, const SourceValue *values)
 		(void) address_clear(live, change->address, NULL);
 	(void) address_put(live, change->address, values, change->is_pending);
 	if (!live->is_grouped)
-		row_cache_put(live->table, change->address, image);
+		cache_image(change, image);
 }
 
 /* Step 2 trusts the target's rows, and a delete shows for free whether it may. */
@@ -317,7 +332,11 @@ values_from_image(LiveChange *change, const RowUpdate *update, Bytes *image)
 	SourceValue *values;
 
 	if (base.data == NULL)
+	{
 		base = row_cache_get(change->live->table, change->address);
+		if (base.data != NULL)
+			change->live->images_unused = 0;
+	}
 	if (base.data == NULL || !update_apply(*update, base, NULL, changed, NULL, &image->length) ||
 		!row_parse((Bytes){changed, image->length}, &after) || after.kind != ROW_PRIMARY ||
 		!row_parse(base, &before))
@@ -402,7 +421,7 @@ apply_splices(LiveChange *change, const RowUpdate *update)
 
 	address_update(live, change->address, locator, values);
 	if (image.data != NULL)
-		row_cache_put(live->table, change->address, image);
+		cache_image(change, image);
 	else
 		row_cache_drop(live->table, change->address);
 	return true;
@@ -423,6 +442,8 @@ update_row(LiveChange *change)
 		!live->has_sparse_columns && live->followed->effects.lob_records == 0 &&
 		apply_splices(change, &update))
 		return;
+
+	live->images_unused = 0;
 
 	/* A home needs no proof of a row: the steps of a move queue it themselves. */
 	change->entry.was_updated |= live->is_heap && home.data == NULL;
@@ -452,7 +473,7 @@ truncate_rows(Capture *capture, FollowedTable *table)
 	apply_truncate(table->table);
 	side_tables_clear(table->table->id);
 	pending_reset(table->tracker_state);
-	row_cache_clear();
+	row_cache_forget(table->table);
 }
 
 static void

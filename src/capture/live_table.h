@@ -48,6 +48,8 @@ typedef struct LiveTable
 	int address_columns[KEY_MAX_COLUMNS]; /* indexes into TableDef.columns */
 	Rebuilder **rebuilders;				  /* by partition; made when first needed */
 
+	int images_unused; /* cached since one was last of use, or missed */
+
 	/* Until the load is over and the stream has passed its end, changes only queue addresses. */
 	bool is_streaming;
 	Lsn load_end;

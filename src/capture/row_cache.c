@@ -29,7 +29,7 @@ typedef struct CachedImage
 
 typedef struct CacheKey
 {
-	int32 table_id;
+	uint64 owner;
 	uint8_t address[LONGEST_ADDRESS];
 } CacheKey;
 
@@ -38,9 +38,9 @@ static Generation generations[2]; /* young, then old */
 static Bytes
 make_key(const TrackedTable *table, Bytes address, CacheKey *key)
 {
-	if (address.length > LONGEST_ADDRESS)
+	if (address.length > LONGEST_ADDRESS || table->cache_owner == 0)
 		return NO_BYTES;
-	key->table_id = table->id;
+	key->owner = table->cache_owner;
 	memcpy(key->address, address.data, address.length);
 	return (Bytes){(uint8_t *) key, offsetof(CacheKey, address) + address.length};
 }
@@ -86,12 +86,16 @@ start_generation(void)
 }
 
 void
-row_cache_put(const TrackedTable *table, Bytes address, Bytes image)
+row_cache_put(TrackedTable *table, Bytes address, Bytes image)
 {
+	static uint64 last_owner;
 	CacheKey room;
-	Bytes key = make_key(table, address, &room);
+	Bytes key;
 	CachedImage *copy;
 
+	if (table->cache_owner == 0)
+		table->cache_owner = ++last_owner;
+	key = make_key(table, address, &room);
 	if (key.data == NULL || setting_row_cache_kb == 0)
 	{
 		row_cache_drop(table, address);
@@ -109,9 +113,9 @@ row_cache_put(const TrackedTable *table, Bytes address, Bytes image)
 	byte_map_put(generations[0].images, key, copy);
 }
 
+/* Its images are then out of reach, and age out. */
 void
-row_cache_clear(void)
+row_cache_forget(TrackedTable *table)
 {
-	start_generation();
-	start_generation();
+	table->cache_owner = 0;
 }

@@ -10,8 +10,8 @@
 /* No bytes if it is not there.  The image is valid until the next put. */
 extern Bytes row_cache_get(const TrackedTable *table, Bytes address);
 
-extern void row_cache_put(const TrackedTable *table, Bytes address, Bytes image);
+extern void row_cache_put(TrackedTable *table, Bytes address, Bytes image);
 extern void row_cache_drop(const TrackedTable *table, Bytes address);
-extern void row_cache_clear(void);
+extern void row_cache_forget(TrackedTable *table);
 
 #endif

@@ -5,8 +5,10 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "storage/lock.h"
 #include "tcop/utility.h"
 
+#include "apply/batch.h"
 #include "apply/target_ddl.h"
 #include "common/identity.h"
 #include "common/report.h"
@@ -96,7 +98,8 @@ static void __attribute__((noreturn)) refuse_start(const Pipeline *pipeline, Lis
 					errhint("%s", printable_text(fixes.data))));
 }
 
-/* Creates the table's target, or sets the table aside.  Returns its errors. */
+/* Creates the target, unless there are so many that the worker must.  Returns the table's errors.
+ */
 static List *
 prepare_table(const Readiness *readiness, TrackedTable *table, const TargetPlan *plan)
 {
@@ -109,7 +112,8 @@ prepare_table(const Readiness *readiness, TrackedTable *table, const TargetPlan 
 		table_set_aside(table, TABLE_REFUSED, first->code, first->detail, first->fix);
 		return errors;
 	}
-	target_establish(readiness->pipeline, table, plan);
+	if (list_length(readiness->tables) <= max_locks_per_xact * LOCK_SHARES)
+		target_establish(readiness->pipeline, table, plan);
 	table->state = TABLE_LOADING;
 	table_save(table);
 	return NIL;

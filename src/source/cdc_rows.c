@@ -10,6 +10,7 @@
 
 #include "apply/apply.h"
 #include "capture/pending.h"
+#include "common/report.h"
 #include "source/cdc_rows.h"
 
 static Bytes
@@ -18,12 +19,32 @@ address_of(const CdcChange *change, const SourceValue *values)
 	return values != NULL ? address_of_row(change->table->live, values, (RowId){0}) : NO_BYTES;
 }
 
+/* A column that was added with a default is captured as NULL in the rows that are older. */
+static void
+check_has_values(const TableDef *def, const SourceValue *before)
+{
+	for (int i = 0; before != NULL && i < def->column_count; i++)
+	{
+		Fault fault;
+
+		if (before[i].form != VALUE_NULL || def->columns[i].nullable ||
+			def->columns[i].type.length == LENGTH_MAX)
+			continue;
+		fault_set(&fault, FAULT_ROW_UNKNOWN,
+				  "a change row lacks column \"%s\", and the table has no key to find its row by",
+				  def->columns[i].name);
+		raise_fault_with_fix(&fault, "Rebuild the table on the source, or give it a primary key; "
+									 "then call sqlcapture.retry.");
+	}
+}
+
 /* Equal rows are interchangeable, so any one of those with the old values will do. */
 static void
 change_keyless_row(const CdcChange *change)
 {
 	LiveTable *live = change->table->live;
 
+	check_has_values(&live->table->def, change->before);
 	if (change->before == NULL)
 	{
 		(void) address_put(live, address_of(change, change->after), change->after, false);

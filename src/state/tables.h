@@ -62,6 +62,7 @@ typedef struct TrackedTable
 	Oid fresh_copy;	 /* takes the load of a healing table */
 
 	struct Target *open_target; /* for the present batch */
+	uint64 cache_owner;			/* names its images in the row cache; 0 if it has none */
 } TrackedTable;
 
 /* The table that the worker is busy with, which takes the blame for an error. */

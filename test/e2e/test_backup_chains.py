@@ -316,3 +316,11 @@ def test_a_missing_folder_refuses_the_start(file_pipeline, movies, scratch):
     pipeline = file_pipeline(movies.data_file, backup_path=scratch / "nowhere")
     problem = problem_raised_by(pipeline.start)
     assert problem.code == "file-missing" and "nowhere" in problem.text
+
+
+def test_a_crowded_folder(chain):
+    for number in range(100_000):
+        (chain.folder / f"{number}.txt").touch()
+    for backup in chain.split(2):
+        chain.put(backup)
+    chain.assert_finished()

@@ -59,6 +59,22 @@ def test_real_backup_loads(database, file_pipeline, group, loadable):
         assert pipeline.status().read_lsn == group.set(loadable["set"])["last_lsn"][:-1] + "0"
 
 
+@pytest.mark.parametrize("group, chain", [
+    pytest.param(group, each, id=f"{group}/{each['full']}")
+    for group in backups.groups() for each in group.expected["chains"]])
+def test_real_chain_ends_with_the_expected_rows(cluster, file_pipeline, group, chain):
+    cluster.set("sqlcapture.damage_grace", "0")
+    pipeline = file_pipeline(group.stripes(chain["full"])[-1], backup_path=group.folder).start()
+    if stop := chain["stopped_by"]:
+        problem = pipeline.wait_for_halt()
+        assert problem.code == {"gap": "retention-gap", "fork": "source-diverged"}[stop["reason"]]
+        assert stop["needed_lsn"] in problem.text
+    else:
+        pipeline.wait_until_current()
+    for table in chain["tables"]:
+        backups.assert_rows(table, pipeline.rows(table))
+
+
 def test_import_leaves_only_tables_and_keys(database, file_broker):
     (path,), tables = only_full("full-2005-northwind")
     create_server(database, "files", **broker_options(file_broker))

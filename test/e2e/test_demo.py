@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from support import corpus
 from support.installation import CHECKOUT
 
 
@@ -50,6 +51,14 @@ def test_demo_shows_rows_and_cleans_up(demo, movies):
     rows = sum(table["row_count"] for table in movies.tables)
     for expected in ("streaming", "dbo.person_role", f"{rows} rows in 6 tables", "psql -h"):
         assert expected in output
+
+
+@pytest.mark.corpus
+def test_demo_loads_a_backup(demo):
+    backup = min((corpus.ROOT / "backups/chain-2008r2-marks").glob("*.bak*"))
+    process = demo("--data-file", backup)
+    output, _ = process.communicate()
+    assert process.returncode == 0 and " rows in " in output, output
 
 
 @pytest.mark.corpus

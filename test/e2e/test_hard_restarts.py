@@ -123,4 +123,5 @@ def test_one_name_in_two_databases(cluster, sqlserver, follow):
             status = kept.status()
             assert (status.state, status.changes_applied) == ("streaming", number)
             assert status.last_error is None and kept.problems() == []
+        dropped.setup.close()
         cluster.drop_database(database)

@@ -79,7 +79,8 @@ def test_across_gaps_that_backups_fill(prepared, seed, mode):
     def fall_behind(chance):
         pipeline.pause()
         for _ in range(2):
-            busy.fill(1)
+            busy.transaction()
+            source.fill_a_vlf()
             source.back_up_log_to_file()
         pipeline.start()
 

@@ -65,3 +65,12 @@ def test_readiness_warns_of_values_that_the_source_would_reject(private_sqlserve
     source.create_server(database)
     assert "65536" in database.one("SELECT detail FROM sqlcapture.readiness('erp', 'cdc')"
                                    " WHERE requirement = 'max-text-repl-size'")
+
+
+def test_a_keyless_row_whose_default_was_not_captured_stops_its_table(follow):
+    pipeline = follow("CREATE TABLE tick (a int) INSERT tick VALUES (1), (1)")
+    pipeline.setup.add_column(pipeline.source, "tick", "ALTER TABLE tick ADD b int NOT NULL DEFAULT 4")
+    pipeline.assert_equal_to_source()
+    pipeline.source.execute("UPDATE TOP (1) tick SET a = 2")
+    assert 'lacks column "b"' in pipeline.wait_for_quarantine("tick").text
+    pipeline.retry().assert_equal_to_source()

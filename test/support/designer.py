@@ -29,7 +29,8 @@ class Designer:
     def add(self, chance):
         table, column, type = chance.choice(self.tables), self._name(), chance.choice(list(WIDER))
         default = f"NOT NULL CONSTRAINT of_{column} DEFAULT {LITERALS[type](chance)}"
-        has_default = chance.random() < 0.4
+        has_default = chance.random() < 0.4 and not (
+            "keyless" in table and self.setup and not self.setup.sees_defaults)
         self._alter(table, f"ALTER TABLE {table} ADD {column} {type} {default * has_default}")
         if not has_default:
             self.added[table, column] = type

@@ -479,12 +479,12 @@ class StandIn:
     def counters(self, table=None, login=None):
         """Statements and rows read, summed. A table is named as schema.table."""
         rows = [row for row in self.control("counters")[0]
-                if login in (None, row[0]) and (table == row[1] if table else "." in row[1])]
+                if login in (None, row[0]) and table in (None, row[1])]
         return {"statements": sum(row[2] for row in rows), "rows_read": sum(row[3] for row in rows)}
 
     def requests(self, login):
         """The login's round trips."""
-        return self.counters("(requests)", login)["statements"]
+        return self.control("requests", login=login)[0][0][0]
 
     def reset_counters(self):
         self.control("reset_counters")

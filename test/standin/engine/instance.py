@@ -87,6 +87,7 @@ class Instance:
         self.transaction_ids, self.login_ids = itertools.count(1000), itertools.count(256)
         self.faults: list[Fault] = []
         self.hooks: list[Hook] = []
+        self.requests: collections.Counter[str] = collections.Counter()     # by login
         self.backup_ids = itertools.count(1)
         self.configuration = {"max text repl size (B)": 65536, "show advanced options": 0}
         self.configuration_in_use = dict(self.configuration)    # follows at RECONFIGURE

@@ -101,6 +101,11 @@ def _counters(session: Session) -> None:
         [(*key, *counts) for key, counts in session.instance.counters.items()])
 
 
+def _requests(session: Session, login: str) -> None:
+    results.send_rows(session, [Field("requests", BIGINT, 0)],
+                      [(session.instance.requests[login],)])
+
+
 def _truncate_log(session: Session, overwrite: int = 0) -> None:
     """With `overwrite`, the freed VLFs are reused at once, so that their records are gone."""
     database = session.database
@@ -140,7 +145,7 @@ CONTROLS: dict[str, Callable[..., Any]] = {
     "clear_faults": lambda session: session.instance.faults.clear(),
     "reset_counters": lambda session: session.instance.counters.clear(),
     "truncate_log": _truncate_log, "write_data_file": _write_data_file,
-    "disconnect": _disconnect, "fork": _fork}
+    "disconnect": _disconnect, "fork": _fork, "requests": _requests}
 
 
 def call(session: Session, name: Name,

@@ -120,7 +120,7 @@ def _converse(channel: Channel, replies: Replies, session: Session) -> None:
             kind, data = channel.read_message()
             if session.settings.round_trip_ms:
                 time.sleep(session.settings.round_trip_ms / 1000)
-        session.instance.counters[session.login.name, "(requests)"][0] += 1
+        session.instance.requests[session.login.name] += 1
         try:
             if kind != ATTENTION:
                 executor.serve(lambda: _execute(executor, replies, kind, data))

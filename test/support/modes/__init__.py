@@ -9,7 +9,7 @@ MODES = sorted(module.name for module in pkgutil.iter_modules(__path__))
 class SourceSetup:
     """One source, as one pipeline's mode needs it."""
 
-    allows_renames = True
+    allows_renames = sees_defaults = True
 
     def __init__(self, source):
         self.source = source

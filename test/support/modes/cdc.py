@@ -5,7 +5,7 @@ from support.sqlserver import literal
 
 
 class Setup(SourceSetup):
-    allows_renames = False
+    allows_renames = sees_defaults = False
 
     def prepare(self):
         source = self.source

@@ -1,0 +1,1 @@
+"""The benchmarks behind "make bench". docs/performance.md has the method."""

@@ -1,0 +1,112 @@
+"""The stand-in inside this process, so that its own speed can be kept out of the measurements.
+
+Log is written straight into its file beforehand, and large replies are recorded once and replayed.
+"""
+
+import contextlib
+import gc
+import io
+import struct
+import threading
+
+from bench import workload
+from standin import main
+from standin.capture import cdc_job
+from standin.engine.instance import Instance
+from standin.log.records import Context, Journal
+from standin.log.splices import minimal_splices
+from standin.settings import Settings
+from standin.storage.pages import Page, key_lock, table_lock
+from standin.tds import connection
+from support.sqlserver import StandIn
+
+LEAST_RECORDED = 8192
+
+
+class Recorder:
+    """Stands in for the function that answers a request."""
+
+    def __init__(self):
+        self.execute, self.replies = connection._execute, {}
+
+    def __call__(self, executor, replies, kind, data):
+        if data in self.replies:
+            recorded, replies._last_done, replies.in_procedure = self.replies[data]
+            replies.put(b"")
+            replies._buffer += recorded
+            return
+        parts, put = [], replies.put
+        replies.put = lambda part: (parts.append(self._pending(replies) + part), put(part))
+        try:
+            self.execute(executor, replies, kind, data)
+        finally:
+            del replies.put
+        if sum(map(len, parts)) >= LEAST_RECORDED and not executor.session.login.is_sysadmin:
+            self.replies[data] = b"".join(parts), replies._last_done, replies.in_procedure
+
+    @staticmethod
+    def _pending(replies):
+        if not replies._last_done:
+            return b""
+        status, count = replies._last_done
+        return struct.pack("<BHHQ", 0xFF if replies.in_procedure else 0xFD, status | 1, 0xC1, count)
+
+
+class EmbeddedStandIn(StandIn):
+    def start(self):
+        gc.disable()
+        settings = Settings()
+        settings.change("vlf_kb", "16384")
+        self.instance = Instance(str(self.directory), self.password, settings)
+        self.recorder = connection._execute = Recorder()
+        listener = main.Listener(self.instance, 0)
+        with contextlib.redirect_stdout(io.StringIO()):
+            listener.open()
+        self.port = listener.port
+        threading.Thread(target=cdc_job.run_agent, args=[self.instance], daemon=True).start()
+        return self
+
+    def stop(self):
+        connection._execute = self.recorder.execute
+
+
+class LogWriter:
+    """Logs changes to a source's tables as the stand-in would, and stores no row."""
+
+    def __init__(self, source):
+        self.latch = source.server.instance.latch
+        self.database = source.server.instance.databases[source.name]
+        self.log, self.page = self.database.log, Page(0x1000)
+        self.tables = {table.name: (table.data.base.tree.unit, table_lock(table.id))
+                       for table in self.database.tables()}
+
+    def transaction(self, changes):
+        """Each change is a table, an id, and the row's images before and after."""
+        with self.latch:
+            journal = Journal(self.log, "user_transaction", [])
+            for table, id, old, new in changes:
+                self._change(journal, *self.tables[table], struct.pack("<q", id), old, new)
+            journal.commit()
+            self.log.flush()
+
+    def _change(self, journal, unit, lock, key, old, new):
+        place, locks = (journal, Context.CLUSTERED, self.page, 0), lock + key_lock(key)
+        if old is None:
+            unit.log_insert(*place, new, locks)
+        elif new is None:
+            unit.log_delete(journal, Context.MARK_AS_GHOST, self.page, 0, old, locks)
+        else:
+            unit.log_update(*place, old, new, minimal_splices(old, new), b"\x16" + key + b"\1\0\0",
+                            locks)
+        self.log.blocks.clear()
+
+    def write(self, changes, rows_per_transaction, table_of=lambda id: "w"):
+        """Takes the changes of a Workload."""
+        rows = []
+        for id, *versions in changes:
+            rows.append((table_of(id), id, *(None if version is None else workload.image(id, version)
+                                             for version in versions)))
+            if len(rows) == rows_per_transaction:
+                self.transaction(rows)
+                rows = []
+        self.transaction(rows)
