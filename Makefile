@@ -57,5 +57,5 @@ uninstall-programs:
 
 .PHONY: all install install-programs uninstall-programs
 
-include test/tests.mk
+include test/tests.mk test/fuzz/fuzz.mk
 -include $(OBJS:.o=.d) $(BROKER_SOURCES:%.c=build/programs/%.d)

@@ -269,7 +269,7 @@ test_scan_refuses_what_it_cannot_trust(void **state)
 	assert_fault_says(&fault, FAULT_PAGE_DAMAGED, "allocation map");
 	page_in(file, MAP_PAGE)[20] = 3;
 	assert_false(scans(file, false));
-	assert_fault_says(&fault, FAULT_TABLE_UNSUPPORTED, "secondary data file");
+	assert_fault_says(&fault, FAULT_DATA_FILE_NOT_LISTED, "secondary data file");
 
 	page_in(file, 47)[24]++;
 	assert_false(scans(file, false));

@@ -191,6 +191,62 @@ test_any_damaged_byte_is_bounded(void **state)
 	}
 }
 
+static Bytes
+random_bytes(size_t length)
+{
+	uint8_t *data = fixture_allocate(length);
+
+	for (size_t i = 0; i < length; i++)
+		data[i] = (uint8_t) seeded_random();
+	return (Bytes){data, length};
+}
+
+static Bytes
+extend(Blob *row, Bytes more)
+{
+	memcpy(row->data + row->length, more.data, more.length);
+	row->length += more.length;
+	return more;
+}
+
+static void
+assert_turns(const Splice *splices, size_t count, Blob from, Blob to)
+{
+	Blob record =
+		build_update(count == 1 ? LOP_MODIFY_ROW : LOP_MODIFY_COLUMNS, splices, count, (Bytes){0});
+
+	assert_true(update_apply(update_of(record), bytes_of(from), NULL, new_row, NULL, &new_length));
+	assert_same_bytes((Bytes){new_row, new_length}, bytes_of(to));
+}
+
+static void
+test_random_splices_apply_and_undo(void **state)
+{
+	for (int trial = 0; trial < 2000; trial++)
+	{
+		Blob old = {fixture_allocate(512), 0};
+		Blob new = {fixture_allocate(512), 0};
+		Splice forward[6];
+		Splice back[COUNT_OF(forward)];
+		size_t count = 1 + random_below(COUNT_OF(forward));
+
+		extend(&new, extend(&old, bytes_of_hex("30 00 0800")));
+		for (size_t i = 0; i < count; i++)
+		{
+			Bytes before = random_bytes(random_below(30));
+			Bytes after = random_bytes(random_below(30));
+
+			forward[i] = (Splice){old.length, new.length, before.length, before, after};
+			back[i] = (Splice){new.length, old.length, after.length, after, before};
+			extend(&old, before);
+			extend(&new, after);
+			extend(&new, extend(&old, random_bytes(random_below(30))));
+		}
+		assert_turns(forward, count, old, new);
+		assert_turns(back, count, new, old);
+	}
+}
+
 int
 main(void)
 {
@@ -204,6 +260,7 @@ main(void)
 		cmocka_unit_test(test_fragment_gets_its_length),
 		cmocka_unit_test(test_row_cannot_outgrow_a_page),
 		cmocka_unit_test(test_which_bytes_an_update_touches),
+		cmocka_unit_test(test_random_splices_apply_and_undo),
 		cmocka_unit_test(test_short_records_are_refused),
 		cmocka_unit_test(test_any_damaged_byte_is_bounded),
 	};

@@ -1,0 +1,22 @@
+/*
+ * exercise.h
+ *		Asks of a parsed thing all that the extension might, for the targets that share it.
+ */
+#ifndef SQLCAPTURE_FUZZ_EXERCISE_H
+#define SQLCAPTURE_FUZZ_EXERCISE_H
+
+#include "input.h"
+
+#include "format/data_file.h"
+#include "format/log_block.h"
+
+/* Decodes a stored value.  What decodes must survive encoding and printing. */
+extern void exercise_value(const ColumnType *type, Bytes stored);
+
+extern void exercise_record(const LogRecord *record);
+extern void exercise_block(const LogBlock *block);
+
+/* Reads the catalog, and every value of every table that it does not refuse. */
+extern void exercise_database(PageStore *store);
+
+#endif
