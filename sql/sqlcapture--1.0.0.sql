@@ -37,7 +37,10 @@ CREATE TABLE sqlcapture.pipeline (
 	on_ddl text NOT NULL DEFAULT 'follow' CHECK (on_ddl IN ('follow', 'quarantine')),
 	on_new_table text NOT NULL DEFAULT 'add' CHECK (on_new_table IN ('add', 'ignore')),
 	on_problem text NOT NULL DEFAULT 'heal' CHECK (on_problem IN ('heal', 'quarantine')),
-	local_writes text NOT NULL DEFAULT 'refuse' CHECK (local_writes IN ('refuse', 'allow'))
+	local_writes text NOT NULL DEFAULT 'refuse' CHECK (local_writes IN ('refuse', 'allow')),
+	verify_every interval,
+	has_built_schema boolean NOT NULL DEFAULT false,
+	cut_over_at timestamptz
 );
 
 -- Not dumped, so that a restored pipeline is stopped.
@@ -85,6 +88,8 @@ CREATE TABLE sqlcapture.source_table (
 	rows_estimated bigint NOT NULL DEFAULT 0,
 	rows_loaded bigint NOT NULL DEFAULT 0,
 	load_began timestamptz,
+	history_after sqlcapture.lsn,	-- history is kept of later commits
+	verified_at timestamptz,
 	own_rows bytea,					-- of a file source: the system rows that describe it
 	UNIQUE (pipeline_id, source_schema, source_table)
 );
@@ -197,6 +202,72 @@ CREATE TABLE sqlcapture.event (
 	detail text NOT NULL,
 	PRIMARY KEY (pipeline_id, id)
 );
+
+-- A version of a row.  Values are in text form, by the source's column id.
+CREATE TABLE sqlcapture.change (
+	table_id integer NOT NULL,
+	commit_lsn text COLLATE pg_catalog."C" NOT NULL,
+	ordinal bigserial,
+	commit_time timestamptz NOT NULL,
+	operation text NOT NULL,
+	is_exact boolean NOT NULL,
+	old_key bytea,
+	new_key bytea,
+	old_values text[],
+	new_values text[]
+);
+CREATE INDEX ON sqlcapture.change (table_id, commit_lsn, new_key);
+
+CREATE TABLE sqlcapture.change_commit (
+	pipeline_id integer,
+	commit_lsn text COLLATE pg_catalog."C",
+	commit_time timestamptz NOT NULL,
+	recorded_at timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
+	PRIMARY KEY (pipeline_id, commit_lsn)
+);
+CREATE INDEX ON sqlcapture.change_commit (pipeline_id, commit_time);
+
+-- A comparison under way: of the source's rows, then the target's keys, then the suspects.
+CREATE TABLE sqlcapture.verification (
+	table_id integer PRIMARY KEY,
+	stage text NOT NULL DEFAULT 'source' CHECK (stage IN ('source', 'target', 'suspects')),
+	source_key bytea,
+	target_key text[],
+	rows_done bigint NOT NULL DEFAULT 0
+);
+
+CREATE TABLE sqlcapture.suspect (
+	table_id integer,
+	source_key bytea,
+	PRIMARY KEY (table_id, source_key)
+);
+
+CREATE TABLE sqlcapture.difference (
+	table_id integer NOT NULL,
+	source_key bytea,				-- null where rows are compared as a whole
+	key text NOT NULL,
+	kind text NOT NULL CHECK (kind IN ('wrong', 'missing', 'extra')),
+	source_column text,
+	source_value text,
+	target_value text,
+	found_at timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp()
+);
+CREATE INDEX ON sqlcapture.difference (table_id);
+
+-- What the source has besides rows.  The action is what follows ALTER TABLE or CREATE INDEX ... ON.
+CREATE TABLE sqlcapture.schema_item (
+	id serial PRIMARY KEY,
+	pipeline_id integer NOT NULL,
+	table_id integer,
+	kind text NOT NULL,
+	source_schema text NOT NULL,
+	name text NOT NULL,
+	definition text,
+	target_name text,
+	action text,
+	reason text						-- why it is not migrated
+);
+CREATE INDEX ON sqlcapture.schema_item (pipeline_id);
 
 -- Side tables.  C code reads them by column position, and knows their indexes by name.
 
@@ -317,7 +388,7 @@ RETURNS void AS 'MODULE_PATHNAME', 'sqlcapture_create_pipeline' LANGUAGE C;
 
 CREATE FUNCTION sqlcapture.alter_pipeline(
 	pipeline text, on_ddl text DEFAULT NULL, on_new_table text DEFAULT NULL,
-	on_problem text DEFAULT NULL, local_writes text DEFAULT NULL)
+	on_problem text DEFAULT NULL, local_writes text DEFAULT NULL, verify_every interval DEFAULT NULL)
 RETURNS void AS 'MODULE_PATHNAME', 'sqlcapture_alter_pipeline' LANGUAGE C;
 
 CREATE FUNCTION sqlcapture.add_tables(pipeline text, tables text[]) RETURNS void
@@ -381,6 +452,35 @@ REVOKE ALL ON FUNCTION sqlcapture.readiness, sqlcapture.create_pipeline, sqlcapt
 	sqlcapture.drop_pipeline, sqlcapture.log_records
 	FROM PUBLIC;
 
+--
+-- Proof, history and cutover
+--
+
+-- These take SELECT on the target, which the first argument names by its type.
+CREATE FUNCTION sqlcapture.changes(
+	target anyelement, after_lsn text DEFAULT NULL, through_lsn text DEFAULT NULL,
+	since timestamptz DEFAULT NULL, until timestamptz DEFAULT NULL)
+RETURNS TABLE (operation text, commit_lsn sqlcapture.lsn, commit_time timestamptz, ordinal bigint,
+	is_exact boolean, old anyelement, new anyelement)
+	AS 'MODULE_PATHNAME', 'sqlcapture_changes' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.net_changes(
+	target anyelement, after_lsn text DEFAULT NULL, through_lsn text DEFAULT NULL,
+	since timestamptz DEFAULT NULL, until timestamptz DEFAULT NULL)
+RETURNS TABLE (operation text, commit_lsn sqlcapture.lsn, commit_time timestamptz, ordinal bigint,
+	is_exact boolean, old anyelement, new anyelement)
+	AS 'MODULE_PATHNAME', 'sqlcapture_net_changes' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.history_range(
+	target regclass, OUT after_lsn sqlcapture.lsn, OUT through_lsn sqlcapture.lsn)
+	AS 'MODULE_PATHNAME', 'sqlcapture_history_range' LANGUAGE C STRICT;
+
+CREATE FUNCTION sqlcapture.lsn_at(target regclass, moment timestamptz) RETURNS sqlcapture.lsn
+	AS 'MODULE_PATHNAME', 'sqlcapture_lsn_at' LANGUAGE C STRICT;
+
+CREATE FUNCTION sqlcapture.time_of(target regclass, lsn text) RETURNS timestamptz
+	AS 'MODULE_PATHNAME', 'sqlcapture_time_of' LANGUAGE C STRICT;
+
 CREATE FUNCTION sqlcapture.decode_value(source_type text, stored bytea, code_page integer DEFAULT 1252)
 RETURNS text AS 'MODULE_PATHNAME', 'sqlcapture_decode_value' LANGUAGE C STABLE STRICT;
 
@@ -436,6 +536,7 @@ SELECT p.name AS pipeline, p.mode,
 	CASE WHEN p.intent IS NULL THEN 'stopped'
 		WHEN p.intent <> 'started' THEN p.intent
 		WHEN w.failing_since IS NOT NULL OR w.pipeline_id IS NULL THEN 'retrying'
+		WHEN p.cut_over_at IS NOT NULL THEN 'cut_over'
 		WHEN t.loading > 0 THEN 'loading'
 		ELSE 'streaming' END AS state,
 	s.applied_lsn::sqlcapture.lsn,
@@ -449,7 +550,7 @@ SELECT p.name AS pipeline, p.mode,
 	k.pid AS blocked_by,
 	w.worker_pid, coalesce(w.spilled_bytes, 0) AS spilled_bytes, w.log_held_bytes,
 	p.server, p.mode_reason,
-	p.on_ddl, p.on_new_table, p.on_problem, p.local_writes
+	p.on_ddl, p.on_new_table, p.on_problem, p.local_writes, p.verify_every, p.cut_over_at
 FROM sqlcapture.visible_pipeline AS p
 LEFT JOIN sqlcapture.pipeline_position AS s ON s.pipeline_id = p.id
 LEFT JOIN sqlcapture.worker_activity() AS w ON w.pipeline_id = p.id
@@ -466,7 +567,7 @@ SELECT p.name AS pipeline, t.source_schema, t.source_table, t.target,
 		WHEN t.state = 'current' AND (p.intent = 'halted' OR t.renewal IS NOT NULL) THEN 'stale'
 		WHEN t.state IN ('current', 'partial') AND t.streaming_lsn IS NOT NULL THEN 'stale'
 		ELSE t.state END AS state,
-	t.generation
+	t.generation, t.verified_at
 FROM sqlcapture.visible_pipeline AS p
 JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id AND t.state <> 'removed';
 
@@ -497,6 +598,14 @@ SELECT p.name, NULL, NULL, 'log-held', 'the source''s log waits on REPLICATION, 
 FROM sqlcapture.visible_pipeline AS p
 JOIN sqlcapture.worker_activity() AS w ON w.pipeline_id = p.id
 WHERE w.log_held_fix IS NOT NULL
+UNION ALL
+SELECT p.name, t.source_schema, t.source_table, 'rows-differ',
+	'verify found ' || count(DISTINCT d.key) || ' rows that differ from the source',
+	'See sqlcapture.differences, and call sqlcapture.repair.', min(d.found_at)
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id
+JOIN sqlcapture.difference AS d ON d.table_id = t.id
+GROUP BY p.name, t.id
 UNION ALL
 SELECT p.name, t.source_schema, t.source_table, 'target-unavailable', k.detail,
 	CASE WHEN k.pid = 0 THEN 'Commit or roll back that transaction; pg_prepared_xacts lists it.'
@@ -538,5 +647,28 @@ JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id AND t.state <> 'remove
 LEFT JOIN sqlcapture.worker_activity() AS w ON w.loading_table = t.id AND t.state = 'loading'
 CROSS JOIN LATERAL (SELECT t.rows_loaded + coalesce(w.loading_rows, 0) AS rows_done) AS d;
 
-GRANT SELECT ON sqlcapture.status, sqlcapture.tables, sqlcapture.columns, sqlcapture.problems,
+CREATE VIEW sqlcapture.verify_progress WITH (security_barrier) AS
+SELECT p.name AS pipeline, t.source_schema, t.source_table, v.stage, v.rows_done,
+	least(round(50.0 * v.rows_done / greatest(t.rows_estimated, 1), 1), 99.9) AS percent
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id
+JOIN sqlcapture.verification AS v ON v.table_id = t.id;
+
+-- It shows rows' values, so it is not for monitors.
+CREATE VIEW sqlcapture.differences WITH (security_barrier) AS
+SELECT p.name AS pipeline, t.source_schema, t.source_table, d.key, d.kind, d.source_column,
+	d.source_value, d.target_value, d.found_at
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id
+JOIN sqlcapture.difference AS d ON d.table_id = t.id
+WHERE pg_catalog.pg_has_role(p.owner::oid, 'USAGE');
+
+CREATE VIEW sqlcapture.not_migrated WITH (security_barrier) AS
+SELECT p.name AS pipeline, i.kind, i.source_schema, t.source_table, i.name, i.definition, i.reason
+FROM sqlcapture.visible_pipeline AS p
+JOIN sqlcapture.schema_item AS i ON i.pipeline_id = p.id AND i.reason IS NOT NULL
+LEFT JOIN sqlcapture.source_table AS t ON t.id = i.table_id;
+
+GRANT SELECT ON sqlcapture.verify_progress, sqlcapture.differences, sqlcapture.not_migrated,
+	sqlcapture.status, sqlcapture.tables, sqlcapture.columns, sqlcapture.problems,
 	sqlcapture.events, sqlcapture.load_progress TO PUBLIC;

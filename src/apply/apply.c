@@ -18,6 +18,7 @@
 #include "apply/keyless.h"
 #include "apply/target.h"
 #include "apply/target_ddl.h"
+#include "apply/versions.h"
 #include "common/report.h"
 #include "common/settings.h"
 
@@ -176,22 +177,37 @@ apply_load(TrackedTable *table, const SourceValue *values)
 	return target->key_count == 0 ? keyless_locator(leaf) : apply_locator(table, values);
 }
 
+static Bytes
+insert_row(Target *target, const SourceValue *values, bool key_may_be_taken)
+{
+	Leaf *leaf = form_new_row(target, values);
+	Bytes locator;
+	List *version;
+
+	if (leaf == NULL)
+		return outside;
+	version = version_of(leaf, leaf->new_row);
+	if (target->key_count == 0)
+	{
+		leaf_insert(leaf);
+		locator = keyless_locator(leaf);
+	}
+	else
+	{
+		locator = apply_locator(target->table, values);
+		insert_or_park(target, leaf, locator,
+					   key_may_be_taken && leaf_find(leaf, &target->row, NULL));
+	}
+	versions_record(target->table, NO_BYTES, NIL, locator, version);
+	return locator;
+}
+
 Bytes
 apply_insert(TrackedTable *table, const SourceValue *values)
 {
 	Target *target = target_of(table);
-	Bytes locator;
-	Leaf *leaf;
 
-	if (target->key_count == 0)
-		return apply_load(table, values);
-	leaf = form_new_row(target, values);
-	if (leaf == NULL)
-		return outside;
-	locator = apply_locator(table, values);
-	insert_or_park(target, leaf, locator,
-				   target->key_can_collide && leaf_find(leaf, &target->row, NULL));
-	return locator;
+	return insert_row(target, values, target->key_can_collide);
 }
 
 /* Puts the row in its leaf's old_row.  A parked one is thereby taken out, and is not *stored. */
@@ -212,6 +228,8 @@ find_old_row(Target *target, Bytes locator, bool *stored)
 		leaf = target_leaf(target, NULL);
 		return keyless_find(leaf, locator) ? leaf : NULL;
 	}
+	if ((leaf = target_find_updated(target, locator)) != NULL)
+		return leaf;
 	target_convert_key(target, locator);
 	leaf = target_leaf(target, &target->old_key);
 	*stored = leaf_find(leaf, &target->old_key, leaf->old_row);
@@ -253,6 +271,7 @@ static void
 remove_old_row(Target *target, Leaf *leaf, bool stored, Bytes locator)
 {
 	leaf_enter(leaf);
+	versions_record(target->table, locator, version_of(leaf, leaf->old_row), NO_BYTES, NIL);
 	if (stored)
 		leaf_delete(leaf);
 	key_was_vacated(target, locator);
@@ -308,9 +327,14 @@ replace_keyed_row(Target *target, Leaf *from, bool stored, Bytes old_locator, By
 		carry_unchanged_values(target, from);
 	leaf_enter(to);
 	leaf_form(to, &target->row, to == from ? from->old_row : NULL);
+	versions_record(target->table, old_locator, version_of(from, from->old_row), new_locator,
+					version_of(to, to->new_row));
 
 	if (stored && to == from && !key_is_taken && !leaf_collides(to, &from->old_row->tts_tid))
+	{
 		leaf_update(to);
+		target_note_update(target, to, new_locator);
+	}
 	else
 	{
 		moving = copy_new_row(to);
@@ -343,9 +367,13 @@ apply_update(TrackedTable *table, Bytes locator, const SourceValue *values)
 		return outside;
 	if (target->key_count == 0)
 	{
+		List *old = version_of(leaf, leaf->old_row);
+
 		leaf_form(leaf, &target->row, leaf->old_row);
 		leaf_update(leaf);
-		return keyless_locator(leaf);
+		new_locator = keyless_locator(leaf);
+		versions_record(table, locator, old, new_locator, version_of(leaf, leaf->new_row));
+		return new_locator;
 	}
 	new_locator = apply_locator(table, values);
 	replace_keyed_row(target, leaf, stored, locator, new_locator);
@@ -362,9 +390,7 @@ apply_upsert(TrackedTable *table, const SourceValue *values)
 
 	if (leaf == NULL)
 	{
-		leaf = form_new_row(target, values);
-		if (leaf != NULL)
-			insert_or_park(target, leaf, locator, false);
+		(void) insert_row(target, values, false);
 		return;
 	}
 	target_convert(target, values);

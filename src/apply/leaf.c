@@ -297,6 +297,21 @@ leaf_form(Leaf *leaf, const TargetRow *row, TupleTableSlot *base)
 	ExecStoreVirtualTuple(slot);
 }
 
+char *
+leaf_text(const Leaf *leaf, TupleTableSlot *row, int column)
+{
+	bool is_null;
+	Datum value = slot_getattr(row, leaf->attributes[column] + 1, &is_null);
+	bool is_varlena;
+	Oid output;
+
+	if (is_null)
+		return NULL;
+	getTypeOutputInfo(TupleDescAttr(row->tts_tupleDescriptor, leaf->attributes[column])->atttypid,
+					  &output, &is_varlena);
+	return OidOutputFunctionCall(output, value);
+}
+
 bool
 leaf_collides(Leaf *leaf, ItemPointer own_row)
 {

@@ -66,6 +66,9 @@ extern bool leaf_find(Leaf *leaf, const TargetRow *key, TupleTableSlot *into);
 /* Fills new_row.  Other columns come from base if there is one, else from their defaults. */
 extern void leaf_form(Leaf *leaf, const TargetRow *row, TupleTableSlot *base);
 
+/* A source column of one of the leaf's rows, in text form; NULL for NULL. */
+extern char *leaf_text(const Leaf *leaf, TupleTableSlot *row, int column);
+
 /* Whether new_row would collide, in a unique index other than the key's, with any but this row. */
 extern bool leaf_collides(Leaf *leaf, ItemPointer own_row);
 

@@ -5,11 +5,14 @@
 #include "postgres.h"
 
 #include "access/detoast.h"
+#include "access/tableam.h"
+#include "common/hashfn.h"
 #include "executor/execPartition.h"
 #include "executor/executor.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "apply/bad_text.h"
 #include "apply/target.h"
@@ -212,6 +215,42 @@ target_leaf(Target *target, const TargetRow *key)
 
 	leaf_enter(leaf);
 	return leaf;
+}
+
+static RecentUpdate *
+recent_update(const Target *target, Bytes locator)
+{
+	return &target->recent_updates[hash_bytes(locator.data, (int) locator.length) % RECENT_UPDATES];
+}
+
+void
+target_note_update(Target *target, Leaf *leaf, Bytes locator)
+{
+	RecentUpdate *recent;
+
+	if (locator.length > RECENT_LOCATOR_SIZE || leaf->fires_triggers)
+		return;
+	if (target->recent_updates == NULL)
+		target->recent_updates =
+			MemoryContextAllocZero(target->context, sizeof(RecentUpdate) * RECENT_UPDATES);
+	recent = recent_update(target, locator);
+	recent->leaf = leaf;
+	recent->place = leaf->new_row->tts_tid;
+	recent->length = locator.length;
+	memcpy(recent->locator, locator.data, locator.length);
+}
+
+Leaf *
+target_find_updated(Target *target, Bytes locator)
+{
+	RecentUpdate *recent = target->recent_updates != NULL ? recent_update(target, locator) : NULL;
+
+	if (recent == NULL || !bytes_equal(locator, (Bytes){recent->locator, recent->length}) ||
+		!table_tuple_fetch_row_version(recent->leaf->relation, &recent->place, SnapshotSelf,
+									   recent->leaf->old_row))
+		return NULL;
+	leaf_enter(recent->leaf);
+	return recent->leaf;
 }
 
 char *

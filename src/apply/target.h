@@ -11,6 +11,18 @@
 #include "common/byte_map.h"
 #include "format/rebuild.h"
 
+#define RECENT_UPDATES 64
+#define RECENT_LOCATOR_SIZE 48
+
+/* A row that is updated often in one batch has a long chain of versions behind its index entry. */
+typedef struct RecentUpdate
+{
+	Leaf *leaf;
+	ItemPointerData place;
+	size_t length;
+	uint8_t locator[RECENT_LOCATOR_SIZE];
+} RecentUpdate;
+
 typedef struct Target
 {
 	TrackedTable *table;
@@ -34,6 +46,8 @@ typedef struct Target
 	Leaf *recovered_in;
 	StringInfoData recovered; /* its locator */
 
+	RecentUpdate *recent_updates; /* by a hash of the locator; NULL before the first */
+
 	ByteMap *parked; /* by locator */
 } Target;
 
@@ -49,6 +63,10 @@ extern void targets_forget(void);
 
 /* The leaf that stores, or would store, the row with this key; entered. */
 extern Leaf *target_leaf(Target *target, const TargetRow *key);
+
+/* Notes where the leaf has just written a row's new version, and fetches that into old_row. */
+extern void target_note_update(Target *target, Leaf *leaf, Bytes locator);
+extern Leaf *target_find_updated(Target *target, Bytes locator);
 
 /* Fills target->row.  An error names the row's key and the column. */
 extern void target_convert(Target *target, const SourceValue *values);

@@ -122,6 +122,9 @@ target_open(const TrackedTable *table, Oid relation, LOCKMODE lock)
 	if (open == NULL)
 		raise_problem(FAULT_TARGET_UNSUITABLE, "the target of %s was dropped",
 					  table_label(&table->def));
+	if (table->settings.is_cut_over)
+		raise_problem(FAULT_WRITTEN_AFTER_CUTOVER, "the source changed %s after the cutover",
+					  table_label(&table->def));
 	defect = target_access_defect(open);
 	if (defect != NULL)
 		raise_problem(FAULT_TARGET_UNSUITABLE, "%s", defect);

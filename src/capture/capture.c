@@ -11,9 +11,11 @@
 
 #include "apply/apply.h"
 #include "apply/batch.h"
+#include "apply/versions.h"
 #include "capture/capture.h"
 #include "capture/catalog_watch.h"
 #include "common/report.h"
+#include "common/source_clock.h"
 
 Capture *
 capture_create(const Pipeline *pipeline, List *tracked_tables, Position *position,
@@ -295,6 +297,18 @@ apply_transaction(Capture *capture, Transaction *transaction, Lsn commit)
 	error_context_stack = callback.previous;
 }
 
+static TimestampTz
+time_of_commit(const Capture *capture, const LogRecord *commit)
+{
+	Fault fault;
+
+	if (!capture->pipeline->history)
+		return 0;
+	if (!record_check(commit, &fault))
+		raise_fault(&fault);
+	return source_clock_instant(record_commit_time(commit));
+}
+
 static void
 end_transaction(Capture *capture, const LogRecord *end)
 {
@@ -303,7 +317,10 @@ end_transaction(Capture *capture, const LogRecord *end)
 	if (end->operation == LOP_COMMIT_XACT && lsn_after(end->lsn, capture->position->read))
 	{
 		if (transaction != NULL && !transaction_is_empty(transaction))
+		{
+			versions_begin(end->lsn, time_of_commit(capture, end), true);
 			apply_transaction(capture, transaction, end->lsn);
+		}
 		capture->position->applied = end->lsn;
 	}
 	if (transaction != NULL)

@@ -14,6 +14,7 @@
 #include "mb/pg_wchar.h"
 
 #include "apply/batch.h"
+#include "apply/versions.h"
 #include "capture/catalog_watch.h"
 #include "common/report.h"
 #include "format/catalog.h"
@@ -199,6 +200,7 @@ truncate_partition(const CatalogChange *change, FollowedTable *table)
 	batch_begin();
 	table_in_hand = table->table;
 	change->capture->tracker->truncate(change->capture, table);
+	versions_record_truncate(table->table);
 	change->capture->position->changes_applied++;
 }
 

@@ -14,6 +14,7 @@
 #include "apply/pattern.h"
 #include "apply/target_ddl.h"
 #include "apply/target_plan.h"
+#include "apply/versions.h"
 #include "capture/catalog_watch.h"
 #include "capture/file_new_tables.h"
 #include "format/catalog.h"
@@ -133,6 +134,7 @@ admit(Capture *capture, const TableDef *def)
 	table->births_missing = 1 + def->partition_count;
 	table->layout_lsn = table->start_lsn = capture->commit;
 	table->start_lsn.slot--;
+	versions_note_loaded(table, table->start_lsn);
 	target_add_key(table);
 	table_save_layout(table);
 }

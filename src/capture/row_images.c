@@ -21,6 +21,7 @@
 #include "apply/apply.h"
 #include "apply/batch.h"
 #include "apply/target_ddl.h"
+#include "apply/versions.h"
 #include "capture/file_ddl.h"
 #include "capture/file_new_tables.h"
 #include "capture/fragments.h"
@@ -534,6 +535,7 @@ static void
 begin_refill(FollowedTable *table)
 {
 	apply_truncate(table->table);
+	versions_record_truncate(table->table);
 	target_add_key(table->table);
 	store_run("UPDATE sqlcapture.row_image SET locator = NULL WHERE table_id = $1", "i",
 			  table->table->id);
@@ -548,7 +550,9 @@ finish(Capture *capture, FollowedTable *table)
 		table_note_dropped(table->table);
 	else if (table->effects.is_altered && file_ddl_follow(capture, table))
 		begin_refill(table);
+	versions_amend(true);
 	rewrite_noted_rows(capture, table);
+	versions_amend(false);
 }
 
 void
@@ -569,6 +573,7 @@ row_images_reach_layouts(Capture *capture)
 		previous = MemoryContextSwitchTo(TopTransactionContext);
 		table_in_hand = table;
 		capture->commit = capture->position->read;
+		versions_begin_inexact(capture->commit);
 		note_rows_without_target(followed);
 		rewrite_noted_rows(capture, followed);
 		apply_settle();

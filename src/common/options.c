@@ -38,6 +38,7 @@ typedef enum OptionKind
 	OPTION_PORT,
 	OPTION_ENCRYPTION,
 	OPTION_FINGERPRINT,
+	OPTION_TIME_ZONE,
 	OPTION_SERVER_FILE
 } OptionKind;
 
@@ -70,6 +71,7 @@ static const OptionSpec option_specs[] = {
 	SERVER_OPTION(data_file, OPTION_TEXT),
 	SERVER_OPTION(log_file, OPTION_TEXT),
 	SERVER_OPTION(backup_path, OPTION_TEXT),
+	SERVER_OPTION(time_zone, OPTION_TIME_ZONE),
 	MAPPING_OPTION(user, OPTION_TEXT),
 	MAPPING_OPTION(password, OPTION_SECRET),
 	MAPPING_OPTION(broker_token, OPTION_SECRET),
@@ -186,6 +188,8 @@ expectation(const OptionSpec *spec, const char *value)
 					   ? NULL
 					   : "Give the SHA256: fingerprint that sqlcapture-broker --show-credentials "
 						 "prints.";
+		case OPTION_TIME_ZONE:
+			return pg_tzset(value) != NULL ? NULL : "Give a name from the view pg_timezone_names.";
 		default:
 			return value[0] != '\0' ? NULL : "Give a value, or leave the option out.";
 	}

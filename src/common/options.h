@@ -30,6 +30,7 @@ typedef struct ServerOptions
 	const char *data_file;
 	const char *log_file;
 	const char *backup_path;
+	const char *time_zone; /* of the source's clock */
 } ServerOptions;
 
 /* Checks that the server is ours and that the role may use it. */

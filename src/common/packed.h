@@ -37,6 +37,13 @@ bytes_equal(Bytes a, Bytes b)
 													  memcmp(a.data, b.data, a.length) == 0));
 }
 
+/* Either may be NULL. */
+static inline bool
+same_text(const char *a, const char *b)
+{
+	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}
+
 /* These allocate in the current memory context. */
 extern Bytes bytes_copy(Bytes bytes);
 extern Datum bytes_to_datum(Bytes bytes);

@@ -25,6 +25,8 @@ int setting_load_workers = 2;
 int setting_load_chunk_rows = 100000;
 int setting_load_rows_per_second = 0;
 int setting_heal_rows_per_second = 50000;
+int setting_verify_rows_per_second = 50000;
+int setting_history_retention_s = 3 * 24 * 60 * 60;
 bool setting_synchronous_commit = true;
 
 static void
@@ -77,6 +79,11 @@ settings_define(void)
 	define_integer("sqlcapture.heal_rows_per_second",
 				   "The same limit, for a table that is loaded again by itself.",
 				   &setting_heal_rows_per_second, 0, INT_MAX, PGC_SUSET, 0);
+	define_integer("sqlcapture.verify_rows_per_second",
+				   "The most rows that verify compares; 0 means no limit.",
+				   &setting_verify_rows_per_second, 0, INT_MAX, PGC_USERSET, 0);
+	define_integer("sqlcapture.history_retention", "How long a change stays in history.",
+				   &setting_history_retention_s, 0, INT_MAX, PGC_SUSET, GUC_UNIT_S);
 	DefineCustomBoolVariable("sqlcapture.synchronous_commit",
 							 "Whether each batch of changes waits for its flush to disk.", NULL,
 							 &setting_synchronous_commit, true, PGC_SIGHUP, 0, NULL, NULL, NULL);

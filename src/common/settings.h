@@ -21,6 +21,8 @@ extern int setting_load_workers;
 extern int setting_load_chunk_rows;
 extern int setting_load_rows_per_second;
 extern int setting_heal_rows_per_second;
+extern int setting_verify_rows_per_second;
+extern int setting_history_retention_s;
 extern bool setting_synchronous_commit;
 
 extern void settings_define(void);

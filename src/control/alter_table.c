@@ -184,12 +184,6 @@ set_columns(FunctionCallInfo fcinfo, TrackedTable *table, const TableDef *def)
 }
 
 static bool
-same_text(const char *a, const char *b)
-{
-	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
-}
-
-static bool
 same_columns(const TableDef *a, const TableDef *b)
 {
 	bool same = a->column_count == b->column_count && same_text(a->refusal, b->refusal);

@@ -5,11 +5,13 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/parsenodes.h"
 #include "utils/builtins.h"
+#include "utils/timestamp.h"
 
+#include "apply/pattern.h"
 #include "apply/target_plan.h"
 #include "control/arguments.h"
-#include "apply/pattern.h"
 #include "state/store.h"
 
 char *
@@ -123,12 +125,34 @@ pipeline_from_arguments(FunctionCallInfo fcinfo, int first)
 Pipeline *
 named_pipeline(FunctionCallInfo fcinfo)
 {
-	char *name = required_text(fcinfo, 0, "pipeline");
-	Pipeline *pipeline = pipeline_by_name(name);
+	return pipeline_named(required_text(fcinfo, 0, "pipeline"));
+}
 
-	if (pipeline == NULL)
-		ereport(ERROR,
-				(errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("pipeline \"%s\" does not exist", name),
-				 errhint("The view sqlcapture.status lists the pipelines.")));
-	return pipeline;
+TimestampTz
+deadline_argument(FunctionCallInfo fcinfo, int position)
+{
+	if (PG_ARGISNULL(position))
+		return DT_NOEND;
+	return DatumGetTimestampTz(DirectFunctionCall2(timestamptz_pl_interval,
+												   TimestampTzGetDatum(GetCurrentTimestamp()),
+												   PG_GETARG_DATUM(position)));
+}
+
+bool
+call_may_commit(FunctionCallInfo fcinfo)
+{
+	return fcinfo->context != NULL && IsA(fcinfo->context, CallContext) &&
+		   !castNode(CallContext, fcinfo->context)->atomic;
+}
+
+Lsn
+lsn_from_text(const char *spelling)
+{
+	Lsn lsn;
+
+	if (!lsn_parse(spelling, &lsn))
+		ereport(ERROR, (errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+						errmsg("invalid LSN \"%s\"", spelling),
+						errhint("An LSN is three hex numbers, such as 00000024:00000187:0003.")));
+	return lsn;
 }

@@ -5,6 +5,7 @@
 #ifndef SQLCAPTURE_ARGUMENTS_H
 #define SQLCAPTURE_ARGUMENTS_H
 
+#include "datatype/timestamp.h"
 #include "fmgr.h"
 
 #include "common/options.h"
@@ -34,5 +35,13 @@ extern void optional_choice(FunctionCallInfo fcinfo, int position, const char *n
 
 /* NIL if the argument is null. */
 extern List *table_patterns(FunctionCallInfo fcinfo, int position);
+
+/* Now plus an interval; never if it is null. */
+extern TimestampTz deadline_argument(FunctionCallInfo fcinfo, int position);
+
+/* Whether a procedure was called outside a transaction block. */
+extern bool call_may_commit(FunctionCallInfo fcinfo);
+
+extern Lsn lsn_from_text(const char *spelling);
 
 #endif

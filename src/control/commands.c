@@ -55,10 +55,7 @@ sqlcapture_create_pipeline(PG_FUNCTION_ARGS)
 	pipeline->name = required_text(fcinfo, 0, "pipeline");
 	check_new_name(pipeline->name);
 	policies_from_arguments(fcinfo, 8, pipeline);
-	if (!PG_ARGISNULL(7) && PG_GETARG_BOOL(7))
-		ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-						errmsg("this version does not keep history"),
-						errhint("Leave the argument \"history\" out.")));
+	pipeline->history = !PG_ARGISNULL(7) && PG_GETARG_BOOL(7);
 
 	source = source_of(pipeline);
 	defs = source_tables_matching(pipeline, source->methods->describe(source, false),

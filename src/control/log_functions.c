@@ -124,12 +124,5 @@ sqlcapture_log_records(PG_FUNCTION_ARGS)
 Datum
 sqlcapture_to_lsn(PG_FUNCTION_ARGS)
 {
-	char *spelling = text_to_cstring(PG_GETARG_TEXT_PP(0));
-	Lsn lsn;
-
-	if (!lsn_parse(spelling, &lsn))
-		ereport(ERROR, (errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-						errmsg("invalid LSN \"%s\"", spelling),
-						errhint("An LSN is three hex numbers, such as 00000024:00000187:0003.")));
-	PG_RETURN_DATUM(lsn_to_datum(lsn));
+	PG_RETURN_DATUM(lsn_to_datum(lsn_from_text(text_to_cstring(PG_GETARG_TEXT_PP(0)))));
 }

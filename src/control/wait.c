@@ -1,134 +1,23 @@
 /*
  * wait.c
  *		wait_until_current.
- *
- * The waiter takes a ticket in the pipeline's slot.  The worker then asks the source how far it has
- * committed, and answers the ticket once that much is applied and flushed.
  */
 #include "postgres.h"
 
-#include "catalog/pg_authid.h"
+#include "fmgr.h"
 #include "miscadmin.h"
-#include "tcop/utility.h"
-#include "utils/acl.h"
-#include "utils/builtins.h"
-#include "utils/memutils.h"
-#include "utils/timestamp.h"
 
-#include "common/process.h"
-#include "common/report.h"
 #include "control/arguments.h"
 #include "control/change.h"
-#include "state/shared.h"
-#include "state/store.h"
-#include "state/tables.h"
-
-#define SHORTEST_POLL_MS 1
-#define LONGEST_POLL_MS 50
+#include "state/pipeline.h"
+#include "state/sync.h"
 
 PG_FUNCTION_INFO_V1(sqlcapture_wait_until_current);
-
-typedef struct Ticket
-{
-	uint64 revision; /* of the slot; a revised pipeline must answer anew */
-	uint64 number;
-} Ticket;
-
-static void
-raise_stored_problem(const Pipeline *pipeline, bool of_whole_source)
-{
-	StoreRows *rows =
-		store_run("SELECT x.code, x.detail, x.fix, t.source_schema || '.' || t.source_table, "
-				  "t.state, count(*) OVER () FROM sqlcapture.problem AS x "
-				  "LEFT JOIN sqlcapture.source_table AS t ON t.id = x.table_id "
-				  "WHERE x.pipeline_id = $1 AND (x.table_id = 0) = $2 ORDER BY x.table_id LIMIT 1",
-				  "ib", pipeline->id, of_whole_source);
-	const char *code;
-	const char *detail;
-	const char *fix;
-	const char *table;
-	const char *state;
-	int64 count;
-	Fault fault;
-
-	if (!store_next(rows))
-		return;
-	code = store_text(rows);
-	detail = store_text(rows);
-	fix = store_text(rows);
-	table = store_text(rows);
-	state = store_text(rows);
-	count = store_bigint(rows);
-
-	if (of_whole_source)
-		fault_set(&fault, fault_by_name(code), "pipeline \"%s\" is halted by %s: %s",
-				  pipeline->name, code, detail);
-	else
-		fault_set(&fault, fault_by_name(code), "table %s%s is %s for %s: %s", table,
-				  count > 1 ? psprintf(", one of " INT64_FORMAT " stale tables,", count) : "",
-				  state, code, detail);
-	raise_fault_with_fix(&fault, fix);
-}
-
-static void
-check_can_catch_up(const Pipeline *pipeline)
-{
-	if (pipeline->intent == INTENT_HALTED)
-		raise_stored_problem(pipeline, true);
-	if (pipeline->intent != INTENT_STARTED)
-		ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-						errmsg("pipeline \"%s\" is %s", pipeline->name,
-							   pipeline->intent == INTENT_PAUSED ? "paused" : "not started"),
-						errhint("Call sqlcapture.start.")));
-}
-
-static bool
-is_answered(const Pipeline *pipeline, Ticket *ticket, Fault *last_error)
-{
-	PipelineSlot *slot;
-	bool answered = false;
-
-	shared_lock();
-	slot = slot_claim(pipeline->id);
-	if (slot != NULL && slot->revision != ticket->revision)
-	{
-		*ticket = (Ticket){slot->revision, ++slot->sync_asked};
-		if (slot->activity.failing_since != 0)
-			slot->next_start = 0;
-		slot_wake(slot);
-	}
-	else if (slot != NULL)
-		answered = slot->sync_answered >= ticket->number;
-	last_error->code = FAULT_NONE;
-	if (slot != NULL && slot->activity.failing_since != 0)
-		*last_error = slot->activity.last_error;
-	shared_unlock();
-	return answered;
-}
-
-static void
-report_time_out(const Pipeline *pipeline, const Fault *last_error)
-{
-	ereport(ERROR,
-			(errcode(ERRCODE_QUERY_CANCELED),
-			 errmsg("timed out waiting for pipeline \"%s\" to become current", pipeline->name),
-			 last_error->code == FAULT_NONE
-				 ? 0
-				 : errdetail("It is retrying after %s: %s", fault_info(last_error->code)->name,
-							 printable_text(last_error->detail)),
-			 errhint("See the views sqlcapture.status and sqlcapture.problems.")));
-}
 
 Datum
 sqlcapture_wait_until_current(PG_FUNCTION_ARGS)
 {
 	Pipeline *pipeline = named_pipeline(fcinfo);
-	TimestampTz deadline = DT_NOEND;
-	MemoryContext per_poll =
-		AllocSetContextCreate(CurrentMemoryContext, "sqlcapture wait", ALLOCSET_SMALL_SIZES);
-	MemoryContext previous;
-	Ticket ticket = {0};
-	Fault last_error = {0};
 
 	PreventCommandDuringRecovery("wait_until_current()");
 	if (!pipeline_is_visible(pipeline->owner))
@@ -140,26 +29,8 @@ sqlcapture_wait_until_current(PG_FUNCTION_ARGS)
 							   "changed it, commits",
 							   pipeline->name),
 						errhint("Commit, then call wait_until_current.")));
-	if (!PG_ARGISNULL(1))
-		deadline = DatumGetTimestampTz(
-			DirectFunctionCall2(timestamptz_pl_interval, TimestampTzGetDatum(GetCurrentTimestamp()),
-								PG_GETARG_DATUM(1)));
-
-	previous = MemoryContextSwitchTo(per_poll);
-	for (long polls = 0;; polls++)
-	{
-		check_can_catch_up(named_pipeline(fcinfo));
-		shared_require();
-		if (is_answered(pipeline, &ticket, &last_error))
-			break;
-		if (GetCurrentTimestamp() >= deadline)
-			report_time_out(pipeline, &last_error);
-		MemoryContextReset(per_poll);
-		nap(Min(SHORTEST_POLL_MS + polls / 4, LONGEST_POLL_MS));
-	}
-	MemoryContextSwitchTo(previous);
-
+	sync_wait(pipeline, deadline_argument(fcinfo, 1));
 	if (PG_ARGISNULL(2) || !PG_GETARG_BOOL(2))
-		raise_stored_problem(pipeline, false);
+		raise_if_stale(pipeline);
 	PG_RETURN_VOID();
 }

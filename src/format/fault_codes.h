@@ -113,4 +113,8 @@ FAULT_CODE(CHANGED_DURING_BACKUP, "changed-during-backup", "55000", TABLE,
 	"Supply a backup that was taken while the table was not being written, then call sqlcapture.reload.")
 FAULT_CODE(DATA_FILE_NOT_LISTED, "data-file-not-listed", "58P01", TABLE,
 	"List the .ndf files after the .mdf, with commas between, then call sqlcapture.reload.")
+FAULT_CODE(ROWS_DIFFER, "rows-differ", "XX001", TABLE,
+	"See sqlcapture.differences, and call sqlcapture.repair.")
+FAULT_CODE(WRITTEN_AFTER_CUTOVER, "written-after-cutover", "55000", TABLE,
+	"Find what still writes to the source, and carry its changes over by hand.")
 /* clang-format on */

@@ -5,7 +5,7 @@
 #ifndef SQLCAPTURE_BACKUP_CHAIN_H
 #define SQLCAPTURE_BACKUP_CHAIN_H
 
-#include "source/history.h"
+#include "source/lineage.h"
 #include "source/log_supply.h"
 
 /*

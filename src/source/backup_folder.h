@@ -9,7 +9,7 @@
 
 #include "common/byte_map.h"
 #include "source/files.h"
-#include "source/history.h"
+#include "source/lineage.h"
 
 typedef struct FolderFile
 {

@@ -13,7 +13,7 @@
 #include "source/backup_chain.h"
 #include "source/backup_folder.h"
 #include "source/backup_mode.h"
-#include "source/history.h"
+#include "source/lineage.h"
 #include "source/live_checks.h"
 #include "source/log_checks.h"
 #include "source/log_hold.h"

@@ -13,12 +13,15 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 #include "utils/tuplesort.h"
 #include "utils/typcache.h"
 
 #include "apply/apply.h"
+#include "apply/versions.h"
 #include "common/report.h"
 #include "common/settings.h"
+#include "common/source_clock.h"
 #include "source/cdc_rows.h"
 #include "source/cdc_window.h"
 
@@ -33,9 +36,11 @@
 struct CdcWindow
 {
 	CdcTables *tables;
+	Lsn after;
 	Tuplesortstate *sorted;
 	StringInfoData record;
 	int64 bytes;
+	ByteMap *commit_times; /* NULL unless history is kept */
 };
 
 /* What a mask is too short to speak of may have changed. */
@@ -89,6 +94,8 @@ read_table(CdcWindow *window, int table_number, Lsn through)
 
 	if (!lsn_is_set(after) || !lsn_after(through, after))
 		return;
+	if (table->live->table->settings.keeps_history && window->commit_times == NULL)
+		window->commit_times = cdc_commit_times(window->tables->connection, window->after, through);
 	table_in_hand = table->live->table;
 	changes = cdc_changes_begin(window->tables->connection, &table_in_hand->def, table->instance,
 								table->ordinals, after, through);
@@ -106,6 +113,7 @@ cdc_window_read(CdcTables *tables, Lsn after, Lsn through)
 	ListCell *cell;
 
 	window->tables = tables;
+	window->after = after;
 	window->sorted = tuplesort_begin_datum(
 		BYTEAOID, lookup_type_cache(BYTEAOID, TYPECACHE_LT_OPR)->lt_opr, InvalidOid, false,
 		setting_transaction_memory_kb, NULL, TUPLESORT_NONE);
@@ -182,6 +190,16 @@ apply_record(CdcWindow *window, const uint8_t *record)
 	cdc_apply_change(&change);
 }
 
+static void
+begin_commit(const CdcWindow *window, const uint8_t *record)
+{
+	const int64 *time = byte_map_get(window->commit_times, (Bytes){record, LSN_SIZE});
+
+	apply_settle();
+	versions_begin(cdc_commit_of(record),
+				   time != NULL ? source_clock_instant(*time) : GetCurrentTimestamp(), true);
+}
+
 void
 cdc_window_apply(CdcWindow *window)
 {
@@ -196,7 +214,7 @@ cdc_window_apply(CdcWindow *window)
 	while ((record = next_record(window)) != NULL)
 	{
 		if (lsn_after(cdc_commit_of(record), commit))
-			apply_settle();
+			begin_commit(window, record);
 		commit = cdc_commit_of(record);
 		position->read = lsn_max(position->read, commit);
 		position->applied = lsn_max(position->applied, commit);

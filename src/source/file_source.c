@@ -12,9 +12,11 @@
 
 #include "apply/batch.h"
 #include "apply/target_ddl.h"
+#include "apply/versions.h"
 #include "capture/row_images.h"
 #include "common/process.h"
 #include "common/report.h"
+#include "common/source_clock.h"
 #include "source/backup_chain.h"
 #include "source/backup_folder.h"
 #include "source/file_source.h"
@@ -280,6 +282,7 @@ admit(Source *base, const Stream *stream, TrackedTable *table)
 		return;
 	table->state = TABLE_PARTIAL;
 	table->births_missing = 1 + table->def.partition_count;
+	versions_note_loaded(table, NO_LSN);
 	target_add_key(table);
 }
 
@@ -295,6 +298,7 @@ load_table(FileSource *source, FollowedTable *followed, const TableDef *in_file)
 	table_in_hand = table;
 	rows = data_image_load(source->image, followed, in_file, source->supply != NULL);
 	table->state = TABLE_CURRENT;
+	versions_note_loaded(table, table->start_lsn);
 	table_save(table);
 	table_count_loaded(table, rows);
 	batch_commit(NULL, false);
@@ -333,6 +337,7 @@ resume(Source *base, Stream *stream)
 	batch_commit(&stream->position, false);
 
 	source->stream = stream;
+	source_clock_set(base->options->time_zone, 0);
 	source->capture =
 		capture_create(stream->pipeline, stream->tables, &stream->position, &row_image_tracker);
 	source->must_be_thorough = true;

@@ -5,7 +5,7 @@
 #ifndef SQLCAPTURE_GAP_FILLER_H
 #define SQLCAPTURE_GAP_FILLER_H
 
-#include "source/history.h"
+#include "source/lineage.h"
 #include "source/log_tail.h"
 
 /* Needs a transaction.  Without a backup_path, this is just the log file. */

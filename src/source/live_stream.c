@@ -20,8 +20,10 @@
 #include "utils/timestamp.h"
 
 #include "apply/batch.h"
+#include "apply/versions.h"
 #include "capture/pending.h"
 #include "common/report.h"
+#include "common/source_clock.h"
 #include "source/chunks.h"
 #include "source/live_stream.h"
 #include "source/log_hold.h"
@@ -47,6 +49,7 @@ struct LiveStream
 {
 	TdsConnection *connection;
 	const LiveMode *mode;
+	const char *time_zone;
 	ChangeFeed *feed;
 	Position *position;
 	int32 pipeline_id;
@@ -91,6 +94,7 @@ check_posture(LiveStream *stream)
 		stream->mode->check_posture(stream->mode, &database);
 	if (stream->mode->sees_log_state)
 		log_hold_observe(stream->connection, &database);
+	source_clock_set(stream->time_zone, database.utc_offset_minutes);
 	stream->posture_at = GetCurrentTimestamp();
 }
 
@@ -101,6 +105,8 @@ live_stream_create(LiveSource *source, Stream *pipeline)
 	ListCell *cell;
 
 	stream->mode = source->mode;
+	stream->time_zone = source->base.options->time_zone;
+	source_clock_set(stream->time_zone, live_database(source)->utc_offset_minutes);
 	stream->connection = live_connection(source);
 	stream->position = &pipeline->position;
 	stream->pipeline_id = pipeline->pipeline->id;
@@ -231,6 +237,7 @@ tend_table(LiveStream *stream, LiveTable *live)
 		if (table->is_healing)
 			event_record(table->pipeline_id, &table->def, "heal", "the table is current again");
 		table->state = TABLE_CURRENT;
+		versions_note_loaded(table, stream->position->read);
 		table->is_healing = false;
 		table_save(table);
 	}

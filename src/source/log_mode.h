@@ -6,7 +6,7 @@
 #define SQLCAPTURE_LOG_MODE_H
 
 #include "capture/capture.h"
-#include "source/history.h"
+#include "source/lineage.h"
 #include "source/live_mode.h"
 
 extern const LiveMode log_mode;

@@ -14,6 +14,7 @@
 
 #include "apply/apply.h"
 #include "apply/batch.h"
+#include "apply/versions.h"
 #include "capture/pending.h"
 #include "common/findings.h"
 #include "common/spool.h"
@@ -233,6 +234,7 @@ replace_rows(Round *round)
 	ByteMap *kept;
 	ListCell *cell;
 
+	versions_begin_inexact(live->position->read);
 	foreach(cell, round->asked)
 		byte_map_put(all, ((Pending *) lfirst(cell))->address, round);
 	foreach(cell, addresses_in(round->answered))

@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 
 #include "apply/batch.h"
+#include "apply/versions.h"
 #include "common/spool.h"
 #include "source/poll_pace.h"
 #include "source/tracking_mode.h"
@@ -91,6 +92,7 @@ take_snapshot(TrackingFeed *feed)
 		spool_free(spool);
 		batches_hand_over();
 	}
+	versions_begin_inexact(lsn_of_version(through));
 	count = tracking_apply_rows(feed->base.tables, spool);
 	spool_free(spool);
 

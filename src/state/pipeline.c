@@ -16,7 +16,8 @@
 #define SELECT_PIPELINE \
 	"SELECT id, name, server, owner, mode, mode_reason, table_patterns, target_schema, names, " \
 	"start_at = 'oldest', history, on_ddl = 'follow', on_new_table = 'add', " \
-	"on_problem = 'heal', local_writes = 'allow', intent FROM sqlcapture.pipeline " \
+	"on_problem = 'heal', local_writes = 'allow', has_built_schema, " \
+	"cut_over_at IS NOT NULL, intent FROM sqlcapture.pipeline " \
 	"LEFT JOIN sqlcapture.pipeline_intent ON pipeline_id = id "
 
 static const char *const intent_names[] = {"stopped", "started", "paused", "halted"};
@@ -45,6 +46,8 @@ read_pipeline(StoreRows *rows)
 	pipeline->adds_new_tables = store_bool(rows);
 	pipeline->heals = store_bool(rows);
 	pipeline->allows_local_writes = store_bool(rows);
+	pipeline->has_built_schema = store_bool(rows);
+	pipeline->is_cut_over = store_bool(rows);
 	intent = store_text(rows);
 	for (size_t i = 0; intent != NULL && i < lengthof(intent_names); i++)
 	{
@@ -64,6 +67,18 @@ Pipeline *
 pipeline_by_name(const char *name)
 {
 	return read_pipeline(store_run(SELECT_PIPELINE "WHERE name = $1", "t", name));
+}
+
+Pipeline *
+pipeline_named(const char *name)
+{
+	Pipeline *pipeline = pipeline_by_name(name);
+
+	if (pipeline == NULL)
+		ereport(ERROR,
+				(errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("pipeline \"%s\" does not exist", name),
+				 errhint("The view sqlcapture.status lists the pipelines.")));
+	return pipeline;
 }
 
 void
@@ -118,8 +133,11 @@ pipeline_delete(const Pipeline *pipeline)
 	store_run(
 		"WITH intent AS (DELETE FROM sqlcapture.pipeline_intent WHERE pipeline_id = $1), "
 		"problems AS (DELETE FROM sqlcapture.problem WHERE pipeline_id = $1), "
+		"commits AS (DELETE FROM sqlcapture.change_commit WHERE pipeline_id = $1), "
+		"items AS (DELETE FROM sqlcapture.schema_item WHERE pipeline_id = $1), "
 		"events AS (DELETE FROM sqlcapture.event WHERE pipeline_id = $1), "
 		"tables AS (DELETE FROM sqlcapture.source_table WHERE pipeline_id = $1 RETURNING id), "
+		"changes AS (DELETE FROM sqlcapture.change WHERE table_id IN (TABLE tables)), "
 		"settings AS (DELETE FROM sqlcapture.table_setting WHERE table_id IN (TABLE tables)), "
 		"columns AS (DELETE FROM sqlcapture.column_setting WHERE table_id IN (TABLE tables)) "
 		"DELETE FROM sqlcapture.pipeline WHERE id = $1",

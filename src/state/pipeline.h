@@ -38,6 +38,9 @@ typedef struct Pipeline
 	bool adds_new_tables;
 	bool heals;
 	bool allows_local_writes;
+
+	bool has_built_schema;
+	bool is_cut_over; /* it only watches the source */
 } Pipeline;
 
 /* Commits with the rows that it describes. */
@@ -48,7 +51,7 @@ typedef struct Position
 	Lsn restart;		/* no transaction that commits after "read" began before this */
 	uint32 read_digest; /* of the block that holds "read"; 0 if not known */
 	char *source_identity;
-	char *source_history; /* of a file source: its family and fork; see source/history.h */
+	char *source_history; /* of a file source: its family and fork; see source/lineage.h */
 	int64 changes_applied;
 	int64 source_lookups;
 	int64 rows_ahead; /* read again, or waiting to be */
@@ -57,6 +60,9 @@ typedef struct Position
 /* NULL if there is none. */
 extern Pipeline *pipeline_by_id(int32 id);
 extern Pipeline *pipeline_by_name(const char *name);
+
+/* Raises if there is none. */
+extern Pipeline *pipeline_named(const char *name);
 
 extern void pipeline_insert(Pipeline *pipeline);
 extern void pipeline_save_policies(const Pipeline *pipeline);

@@ -78,6 +78,12 @@ side_tables_close(void)
 }
 
 void
+side_tables_forget(void)
+{
+	memset(open_sides, 0, sizeof(open_sides));
+}
+
+void
 side_search(SideTable side, int32 table_id, int field, Bytes value)
 {
 	OpenSide *open = side_open(side);

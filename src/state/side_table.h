@@ -57,4 +57,7 @@ extern void side_tables_clear(int32 table_id);
 /* Call before the transaction commits. */
 extern void side_tables_close(void);
 
+/* After an error, whose abort closes them. */
+extern void side_tables_forget(void);
+
 #endif

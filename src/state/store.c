@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
@@ -21,6 +22,7 @@
 #include "state/store.h"
 
 #define MOST_ARGUMENTS 20
+#define ROWS_PER_FETCH 100
 
 typedef struct Arguments
 {
@@ -71,12 +73,17 @@ static Datum
 text_list_to_datum(List *texts)
 {
 	Datum *elements = palloc(sizeof(Datum) * list_length(texts));
-	ListCell *cell;
+	bool *nulls = palloc(list_length(texts));
+	int count = list_length(texts);
+	int first = 1;
 
-	foreach(cell, texts)
-		elements[foreach_current_index(cell)] = CStringGetTextDatum(lfirst(cell));
+	for (int i = 0; i < count; i++)
+	{
+		nulls[i] = list_nth(texts, i) == NULL;
+		elements[i] = nulls[i] ? (Datum) 0 : CStringGetTextDatum(list_nth(texts, i));
+	}
 	return PointerGetDatum(
-		construct_array(elements, list_length(texts), TEXTOID, -1, false, TYPALIGN_INT));
+		construct_md_array(elements, nulls, 1, &count, &first, TEXTOID, -1, false, TYPALIGN_INT));
 }
 
 List *
@@ -111,6 +118,9 @@ collect_arguments(Arguments *arguments, const char *types, va_list list)
 			add_argument(arguments, INT4OID, true, Int32GetDatum(va_arg(list, int32)));
 		else if (*type == 'l')
 			add_argument(arguments, INT8OID, true, Int64GetDatum(va_arg(list, int64)));
+		else if (*type == 'w')
+			add_argument(arguments, TIMESTAMPTZOID, true,
+						 TimestampTzGetDatum(va_arg(list, TimestampTz)));
 		else if (*type == 'b')
 			add_argument(arguments, BOOLOID, true, BoolGetDatum(va_arg(list, int) != 0));
 		else if (*type == 'o')
@@ -183,6 +193,43 @@ copy_result(StoreRows *rows, MemoryContext context)
 	for (int i = 0; i < rows->count; i++)
 		rows->tuples[i] = heap_copytuple(SPI_tuptable->vals[i]);
 	MemoryContextSwitchTo(previous);
+}
+
+void
+store_each(void (*visit)(void *arg, StoreRows *row), void *arg, const char *sql, const char *types,
+		   ...)
+{
+	MemoryContext per_fetch =
+		AllocSetContextCreate(CurrentMemoryContext, "sqlcapture fetch", ALLOCSET_DEFAULT_SIZES);
+	Arguments arguments = {0};
+	SavedIdentity saved;
+	Portal cursor;
+	va_list list;
+
+	identity_assume(store_owner(), &saved);
+	SPI_connect();
+	va_start(list, types);
+	collect_arguments(&arguments, types, list);
+	va_end(list);
+	cursor =
+		SPI_cursor_open(NULL, plan_for(sql, &arguments), arguments.values, arguments.nulls, false);
+	identity_restore(&saved);
+	for (SPI_cursor_fetch(cursor, true, ROWS_PER_FETCH); SPI_processed > 0;
+		 SPI_cursor_fetch(cursor, true, ROWS_PER_FETCH))
+	{
+		SPITupleTable *fetched = SPI_tuptable;
+		StoreRows rows = {fetched->tupdesc, fetched->vals, (int) SPI_processed, 0, 0};
+		MemoryContext previous = MemoryContextSwitchTo(per_fetch);
+
+		while (store_next(&rows))
+			visit(arg, &rows);
+		MemoryContextSwitchTo(previous);
+		MemoryContextReset(per_fetch);
+		SPI_freetuptable(fetched);
+	}
+	SPI_cursor_close(cursor);
+	SPI_finish();
+	MemoryContextDelete(per_fetch);
 }
 
 StoreRows *

@@ -4,7 +4,8 @@
  *
  * They run as the extension's owner, with prepared plans and the latest snapshot.  The SQL must be
  * a string constant.  A letter of "types" gives each argument's C type:
- *		i int32   l int64   b bool   o Oid   t char *   y Bytes   n Lsn   a List of char *
+ *		i int32   l int64   b bool   o Oid   t char *   y Bytes   n Lsn   w TimestampTz
+ *		a List of char *
  * A NULL pointer, InvalidOid or NO_LSN is an SQL NULL, and a NULL reads back the same way.
  */
 #ifndef SQLCAPTURE_STORE_H
@@ -27,6 +28,10 @@ typedef struct StoreRows
 
 /* The result is in the current memory context. */
 extern StoreRows *store_run(const char *sql, const char *types, ...);
+
+/* For a result that may not fit in memory.  Each row is visited with the caller's own rights. */
+extern void store_each(void (*visit)(void *arg, StoreRows *row), void *arg, const char *sql,
+					   const char *types, ...);
 
 extern bool store_next(StoreRows *rows);
 

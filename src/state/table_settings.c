@@ -16,6 +16,7 @@ table_settings_read(TrackedTable *table)
 	StoreRows *rows =
 		store_run("SELECT s.target_schema, s.target_name, s.row_filter, s.on_bad_text = 'replace', "
 				  "p.local_writes = 'allow' OR s.writable_generation >= $3, "
+				  "p.history, p.cut_over_at IS NOT NULL, "
 				  "c.name, c.object_id, c.column_id, c.target_type FROM sqlcapture.pipeline AS p "
 				  "LEFT JOIN sqlcapture.table_setting AS s ON s.table_id = $2 "
 				  "LEFT JOIN sqlcapture.column_setting AS c ON c.table_id = $2 WHERE p.id = $1",
@@ -30,6 +31,8 @@ table_settings_read(TrackedTable *table)
 		settings->row_filter = store_text(rows);
 		settings->replaces_bad_text = store_bool(rows);
 		settings->others_may_have_written = store_bool(rows);
+		settings->keeps_history = store_bool(rows);
+		settings->is_cut_over = store_bool(rows);
 		column->name = store_text(rows);
 		column->object_id = store_int(rows);
 		column->column_id = store_int(rows);

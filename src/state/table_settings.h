@@ -31,6 +31,10 @@ typedef struct TableSettings
 	/* The pipeline has allowed local writes at some time since the table was loaded. */
 	bool others_may_have_written;
 
+	/* The pipeline's. */
+	bool keeps_history;
+	bool is_cut_over;
+
 	/* Not stored: how many replaced values this process has recorded, and since when. */
 	int replacements_recorded;
 	TimestampTz replacements_since;

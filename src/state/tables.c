@@ -186,15 +186,17 @@ read_renewal(TrackedTable *table, StoreRows *rows)
 	table->fresh_copy = store_oid(rows);
 }
 
-List *
-tables_read(int32 pipeline_id)
+/* Of all the pipeline's tables if the id is 0. */
+static List *
+read_tables(int32 pipeline_id, int32 table_id)
 {
 	StoreRows *rows = store_run(
 		"SELECT id, source_schema, source_table, state, generation, target, target_is_ours, "
 		"object_id IS NOT NULL, object_id, start_lsn, layout_lsn, births_missing, "
 		"streaming_lsn, restart_lsn, renewal, renewal_code, renewal_cause, is_healing, fresh_copy, "
-		"own_rows FROM sqlcapture.source_table WHERE pipeline_id = $1 ORDER BY id",
-		"i", pipeline_id);
+		"own_rows FROM sqlcapture.source_table WHERE pipeline_id = $1 AND $2 IN (0, id) "
+		"ORDER BY id",
+		"ii", pipeline_id, table_id);
 	List *tables = NIL;
 
 	while (store_next(rows))
@@ -226,6 +228,20 @@ tables_read(int32 pipeline_id)
 		tables = lappend(tables, table);
 	}
 	return tables;
+}
+
+List *
+tables_read(int32 pipeline_id)
+{
+	return read_tables(pipeline_id, 0);
+}
+
+TrackedTable *
+table_read(int32 pipeline_id, int32 table_id)
+{
+	List *tables = read_tables(pipeline_id, table_id);
+
+	return tables != NIL ? linitial(tables) : NULL;
 }
 
 void
@@ -409,14 +425,18 @@ void
 table_forget(TrackedTable *table)
 {
 	table_lock(table, AccessExclusiveLock);
-	store_run("WITH chunks AS (DELETE FROM sqlcapture.load_chunk WHERE table_id = $1) "
+	store_run("WITH chunks AS (DELETE FROM sqlcapture.load_chunk WHERE table_id = $1), "
+			  "verifications AS (DELETE FROM sqlcapture.verification WHERE table_id = $1), "
+			  "suspects AS (DELETE FROM sqlcapture.suspect WHERE table_id = $1), "
+			  "differences AS (DELETE FROM sqlcapture.difference WHERE table_id = $1) "
 			  "DELETE FROM sqlcapture.table_load WHERE table_id = $1",
 			  "i", table->id);
 	table_drop_fresh_copy(table);
 	side_tables_clear(table->id);
 	delete_layout(table);
 	problem_clear(table->pipeline_id, table->id);
-	store_run("UPDATE sqlcapture.source_table SET rows_loaded = 0, load_began = NULL WHERE id = $1",
+	store_run("UPDATE sqlcapture.source_table SET rows_loaded = 0, load_began = NULL, "
+			  "verified_at = NULL WHERE id = $1",
 			  "i", table->id);
 
 	table->state = TABLE_LOADING;

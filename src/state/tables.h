@@ -92,6 +92,7 @@ extern int table_key_count(const TableDef *def);
 extern int table_key_column(const TableDef *def, int ordinal);
 
 extern List *tables_read(int32 pipeline_id);
+extern TrackedTable *table_read(int32 pipeline_id, int32 table_id); /* NULL if it is gone */
 extern void table_add(int32 pipeline_id, const TableDef *def);
 
 /* Stores the state, the target and the LSNs. */

@@ -78,6 +78,9 @@ extern CdcProgress cdc_progress(TdsConnection *connection, Lsn after, int commit
 /* Which of the instances, by name, have a row in the window.  An element for each. */
 extern bool *cdc_busy_instances(TdsConnection *connection, List *names, Lsn after, Lsn through);
 
+/* Maps the first LSN_SIZE bytes of a CdcRow.order to an int64: local ms since 1900-01-01. */
+extern ByteMap *cdc_commit_times(TdsConnection *connection, Lsn after, Lsn through);
+
 /* Whether the bits of an update mask count from its last byte. */
 extern bool cdc_mask_is_big_endian(TdsConnection *connection);
 

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "datatype/timestamp.h"
 #include "port/pg_bswap.h"
 
 #include "common/report.h"
@@ -34,6 +35,11 @@ static const char statement_progress[] =
 	"DECLARE @end nvarchar(24); SELECT @end = log_end_lsn FROM sys.dm_db_log_stats(DB_ID()); "
 	READ_SCAN ", @end, MAX(w.start_lsn), COUNT(*) FROM (SELECT TOP (@commits) start_lsn "
 	"FROM cdc.lsn_time_mapping WHERE start_lsn > @after ORDER BY start_lsn) AS w";
+
+static const char statement_commit_times[] =
+	"SELECT start_lsn, DATEDIFF(day, '19000101', tran_end_time), "
+	"DATEDIFF(ms, CAST(CAST(tran_end_time AS date) AS datetime), tran_end_time) "
+	"FROM cdc.lsn_time_mapping WHERE start_lsn > @after AND start_lsn <= @through";
 
 enum { ROW_COMMIT, ROW_COMMAND, ROW_SEQUENCE, ROW_OPERATION, ROW_MASK, ROW_VALUES };
 
@@ -141,6 +147,23 @@ cdc_busy_instances(TdsConnection *connection, List *names, Lsn after, Lsn throug
 		conditions = lappend(conditions, psprintf("EXISTS (SELECT 1 FROM %s " IN_WINDOW ")",
 												  change_table(lfirst(cell))));
 	return tds_ask_each(connection, conditions, window_parameters(after, through));
+}
+
+ByteMap *
+cdc_commit_times(TdsConnection *connection, Lsn after, Lsn through)
+{
+	Result result =
+		tds_query_with(connection, statement_commit_times, window_parameters(after, through), 3);
+	ByteMap *times = byte_map_create(CurrentMemoryContext, 64, NULL);
+
+	while (tds_next_row(result))
+	{
+		int64 *time = palloc(sizeof(int64));
+
+		*time = tds_integer(result, 1) * SECS_PER_DAY * 1000 + tds_integer(result, 2);
+		byte_map_put(times, bytes_copy((Bytes){lsn_bytes_at(result, 0), LSN_SIZE}), time);
+	}
+	return times;
 }
 
 /* The order of a mask's bytes is not documented, but this function is. */

@@ -24,12 +24,6 @@ key_of(const int32 *object_id)
 }
 
 static bool
-same_text(const char *a, const char *b)
-{
-	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
-}
-
-static bool
 same_column(const SourceColumn *a, const SourceColumn *b)
 {
 	return a->id == b->id && same_text(a->name, b->name) && a->type.id == b->type.id &&

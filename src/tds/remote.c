@@ -41,6 +41,7 @@ read_server(TdsConnection *connection, RemoteDatabase *database)
 			engine == ENGINE_MANAGED_INSTANCE ? PLATFORM_AZURE_INSTANCE : PLATFORM_AZURE_DATABASE;
 	else if (!tds_is_null(result, SERVER_RDS_DATABASE))
 		database->platform = PLATFORM_AMAZON_RDS;
+	database->utc_offset_minutes = (int) tds_integer(result, SERVER_UTC_OFFSET);
 	database->login = required_text(result, SERVER_LOGIN);
 	database->user = required_text(result, SERVER_USER);
 	database->sees_definitions = tds_integer(result, SERVER_SEES_DEFINITIONS) != 0;

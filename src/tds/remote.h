@@ -35,6 +35,7 @@ typedef struct RemoteDatabase
 	int build;
 	char *edition;
 	Platform platform;
+	int utc_offset_minutes;
 	bool hosted; /* an Azure service, whose version number says nothing */
 
 	char *name;

@@ -39,7 +39,8 @@ const char statement_server[] =
 	"SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128)), "
 	"CAST(SERVERPROPERTY('Edition') AS nvarchar(128)), "
 	"CAST(SERVERPROPERTY('EngineEdition') AS int), "
-	"SUSER_SNAME(), USER_NAME(), " MAY_IN_DATABASE("VIEW DEFINITION") ", DB_ID(N'rdsadmin')";
+	"SUSER_SNAME(), USER_NAME(), " MAY_IN_DATABASE("VIEW DEFINITION") ", DB_ID(N'rdsadmin'), "
+	"DATEPART(tz, SYSDATETIMEOFFSET())";
 
 char *
 statement_database_id(const char *name)

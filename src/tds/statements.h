@@ -24,6 +24,7 @@ enum
 	SERVER_USER,
 	SERVER_SEES_DEFINITIONS,
 	SERVER_RDS_DATABASE,
+	SERVER_UTC_OFFSET,
 	SERVER_COLUMNS
 };
 extern const char statement_server[];

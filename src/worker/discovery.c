@@ -90,7 +90,8 @@ discover_tables(Source *source, Stream *stream)
 	MemoryContext previous;
 	bool added = false;
 
-	if (source->methods->census == NULL || !stream->pipeline->adds_new_tables)
+	if (source->methods->census == NULL || !stream->pipeline->adds_new_tables ||
+		stream->pipeline->is_cut_over)
 		return false;
 	batch_begin();
 	previous = MemoryContextSwitchTo(TopTransactionContext);

@@ -35,6 +35,7 @@ static const char *const fixed_settings[][2] = {
 	{"lock_timeout", "0"},
 	{"TimeZone", "UTC"},
 	{"DateStyle", "ISO, YMD"},
+	{"extra_float_digits", "3"},
 };
 
 static bool source_can_be_asked;

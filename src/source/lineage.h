@@ -1,9 +1,9 @@
 /*
- * history.h
+ * lineage.h
  *		Which history of which database a pipeline follows, and what a backup is to it.
  */
-#ifndef SQLCAPTURE_HISTORY_H
-#define SQLCAPTURE_HISTORY_H
+#ifndef SQLCAPTURE_LINEAGE_H
+#define SQLCAPTURE_LINEAGE_H
 
 #include "source/data_image.h"
 

@@ -1,5 +1,5 @@
 /*
- * history.c
+ * lineage.c
  *		Which history of which database a pipeline follows, and what a backup is to it.
  *
  * A restore starts a new fork of the same family.  A copy of the files that is attached under
@@ -11,7 +11,7 @@
 
 #include "common/report.h"
 #include "format/text.h"
-#include "source/history.h"
+#include "source/lineage.h"
 
 #define BOOT_PAGE ((PageId){9, 1})
 #define BOOT_NAME 148

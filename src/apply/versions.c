@@ -1,0 +1,184 @@
+/*
+ * versions.c
+ *		The versions of rows, recorded for a pipeline that keeps history.
+ *
+ * Values are kept as text by the source's column id, which outlasts a rename, a new type and a
+ *dump.
+ */
+#include "postgres.h"
+
+#include "utils/timestamp.h"
+
+#include "apply/versions.h"
+#include "common/packed.h"
+#include "common/settings.h"
+#include "state/store.h"
+
+#define COMMITS_PER_PRUNING 1000
+
+static struct
+{
+	Lsn commit;
+	TimestampTz time;
+	bool is_exact;
+	bool is_noted;
+	bool amends;
+} present;
+
+void
+versions_begin(Lsn commit, TimestampTz time, bool are_exact)
+{
+	present.commit = commit;
+	present.time = time;
+	present.is_exact = are_exact;
+	present.is_noted = false;
+}
+
+void
+versions_begin_inexact(Lsn position)
+{
+	versions_begin(position, GetCurrentTimestamp(), false);
+}
+
+void
+versions_amend(bool on)
+{
+	present.amends = on;
+}
+
+static bool
+keeps_versions(const TrackedTable *table)
+{
+	return table->settings.keeps_history && table->state != TABLE_LOADING;
+}
+
+List *
+version_of(const Leaf *leaf, TupleTableSlot *row)
+{
+	const TableDef *def = &leaf->table->def;
+	List *values = NIL;
+
+	for (int i = 0; keeps_versions(leaf->table) && i < def->column_count; i++)
+	{
+		int id = def->columns[i].id;
+
+		while (list_length(values) < id)
+			values = lappend(values, NULL);
+		lfirst(list_nth_cell(values, id - 1)) = leaf_text(leaf, row, i);
+	}
+	return values;
+}
+
+static void
+note_commit(const TrackedTable *table)
+{
+	if (!present.is_noted)
+		store_run("INSERT INTO sqlcapture.change_commit VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+				  "inw", table->pipeline_id, present.commit, present.time);
+	present.is_noted = true;
+}
+
+static void
+insert_version(const TrackedTable *table, const char *operation, Bytes old_locator, List *old,
+			   Bytes new_locator, List *new)
+{
+	note_commit(table);
+	store_run("INSERT INTO sqlcapture.change VALUES ($1, $2, DEFAULT, $3, $4, $5, $6, $7, $8, $9)",
+			  "inwtbyyaa", table->id, present.commit, present.time, operation, present.is_exact,
+			  old_locator, new_locator, old, new);
+}
+
+/* The row's earlier versions in this commit may show off-row values of another moment. */
+static bool
+amend(const TrackedTable *table, Bytes old_locator, Bytes new_locator, List *new)
+{
+	return store_run("WITH own AS (SELECT ctid, ordinal = max(ordinal) OVER () AS is_last "
+					 "FROM sqlcapture.change "
+					 "WHERE table_id = $1 AND commit_lsn = $2 AND new_key = $3) "
+					 "UPDATE sqlcapture.change AS c SET is_exact = is_last, "
+					 "new_key = CASE WHEN is_last THEN $4 ELSE new_key END, "
+					 "new_values = CASE WHEN is_last THEN $5 ELSE new_values END "
+					 "FROM own WHERE c.ctid = own.ctid",
+					 "inyya", table->id, present.commit, old_locator, new_locator, new)
+			   ->count > 0;
+}
+
+static bool
+same_values(List *old, List *new)
+{
+	bool same = list_length(old) == list_length(new);
+
+	for (int i = 0; same && i < list_length(old); i++)
+		same = same_text(list_nth(old, i), list_nth(new, i));
+	return same;
+}
+
+void
+versions_record(const TrackedTable *table, Bytes old_locator, List *old, Bytes new_locator,
+				List *new)
+{
+	if ((old == NIL && new == NIL) || (!present.is_exact && same_values(old, new)) ||
+		(present.amends && old != NIL && new != NIL &&amend(table, old_locator, new_locator, new)))
+		return;
+	insert_version(table,
+				   old == NIL	? "insert"
+				   : new == NIL ? "delete"
+								: "update",
+				   old != NIL ? old_locator : NO_BYTES, old, new != NIL ? new_locator : NO_BYTES,
+				   new);
+}
+
+void
+versions_record_truncate(const TrackedTable *table)
+{
+	if (keeps_versions(table))
+		insert_version(table, "truncate", NO_BYTES, NIL, NO_BYTES, NIL);
+}
+
+void
+versions_note_loaded(const TrackedTable *table, Lsn lsn)
+{
+	if (!table->settings.keeps_history)
+		return;
+	versions_begin_inexact(lsn);
+	if (lsn_is_set(lsn))
+		note_commit(table);
+	if (store_run("UPDATE sqlcapture.source_table "
+				  "SET history_after = coalesce($2, '00000000:00000000:0000') "
+				  "WHERE id = $1 AND history_after IS NULL",
+				  "in", table->id, lsn)
+			->count > 0)
+		return;
+
+	/* A table that starts from an earlier point will bring these versions again. */
+	store_run("DELETE FROM sqlcapture.change WHERE table_id = $1 AND commit_lsn > coalesce($2, '')",
+			  "in", table->id, lsn);
+	store_run("UPDATE sqlcapture.source_table SET history_after = "
+			  "least(history_after, coalesce($2, '00000000:00000000:0000')) WHERE id = $1",
+			  "in", table->id, lsn);
+	if (lsn_is_set(lsn))
+		insert_version(table, "reload", NO_BYTES, NIL, NO_BYTES, NIL);
+}
+
+/* The last commit to expire keeps its time, which dates the start of the range. */
+bool
+versions_prune(int32 pipeline_id)
+{
+	StoreRows *rows =
+		store_run("SELECT max(commit_lsn), count(*) FROM (SELECT * FROM sqlcapture.change_commit "
+				  "WHERE pipeline_id = $1 ORDER BY commit_lsn OFFSET 1 LIMIT $3) AS oldest "
+				  "WHERE recorded_at < clock_timestamp() - $2 * interval '1 s'",
+				  "iii", pipeline_id, setting_history_retention_s, COMMITS_PER_PRUNING);
+	Lsn through = store_next(rows) ? store_lsn(rows) : NO_LSN;
+
+	if (!lsn_is_set(through))
+		return false;
+	store_run("WITH commits AS (DELETE FROM sqlcapture.change_commit "
+			  "WHERE pipeline_id = $1 AND commit_lsn < $2), "
+			  "tables AS (UPDATE sqlcapture.source_table SET history_after = $2 "
+			  "WHERE pipeline_id = $1 AND history_after < $2) "
+			  "DELETE FROM sqlcapture.change WHERE commit_lsn <= $2 AND table_id = ANY "
+			  "(ARRAY(SELECT id FROM sqlcapture.source_table WHERE pipeline_id = $1))",
+			  "in", pipeline_id, through);
+	return store_bigint(rows) == COMMITS_PER_PRUNING;
+}

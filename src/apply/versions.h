@@ -1,0 +1,33 @@
+/*
+ * versions.h
+ *		The versions of rows, recorded for a pipeline that keeps history.
+ */
+#ifndef SQLCAPTURE_VERSIONS_H
+#define SQLCAPTURE_VERSIONS_H
+
+#include "apply/leaf.h"
+
+/* Says which commit the changes from now on belong to, and whether they are its own versions. */
+extern void versions_begin(Lsn commit, TimestampTz time, bool are_exact);
+
+/* For rows that are read again: they belong to no commit, and carry the position. */
+extern void versions_begin_inexact(Lsn position);
+
+/* While on, an update completes the version that its row got in this commit, if it got one. */
+extern void versions_amend(bool on);
+
+/* A row in text form, by column id.  NIL if the table keeps no history now. */
+extern List *version_of(const Leaf *leaf, TupleTableSlot *row);
+
+/* An insert has no old version and a delete no new one.  Does nothing if both are NIL. */
+extern void versions_record(const TrackedTable *table, Bytes old_locator, List *old,
+							Bytes new_locator, List *new);
+extern void versions_record_truncate(const TrackedTable *table);
+
+/* The table is whole as of this LSN.  After an earlier load, that is marked as a reload. */
+extern void versions_note_loaded(const TrackedTable *table, Lsn lsn);
+
+/* Deletes some of what is past sqlcapture.history_retention.  True if there may be more. */
+extern bool versions_prune(int32 pipeline_id);
+
+#endif

@@ -1,0 +1,18 @@
+/*
+ * sync.h
+ *		Waiting for a pipeline's worker to become current.
+ */
+#ifndef SQLCAPTURE_SYNC_H
+#define SQLCAPTURE_SYNC_H
+
+#include "datatype/timestamp.h"
+
+#include "state/pipeline.h"
+
+/* Returns once all that the source had committed at the call is applied.  Raises if it cannot. */
+extern void sync_wait(const Pipeline *pipeline, TimestampTz deadline);
+
+/* Raises the problem of the first table that is quarantined or refused. */
+extern void raise_if_stale(const Pipeline *pipeline);
+
+#endif
