@@ -4,7 +4,7 @@ PG_CONFIG ?= pg_config
 WERROR ?=
 
 SHARED_SOURCES = $(wildcard src/broker/*.c)
-SERVER_SOURCES = $(wildcard src/broker/server/*.c)
+SERVER_SOURCES = $(wildcard src/broker/server/*.c src/broker/server/linux/*.c)
 BROKER_SOURCES = $(SERVER_SOURCES) $(SHARED_SOURCES) src/format/fault.c
 PROGRAMS = $(if $(SERVER_SOURCES),build/sqlcapture-broker)
 
@@ -32,8 +32,8 @@ PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
 ifneq ($(and $(PGXS),$(wildcard $(SERVER_HEADERS)/postgres.h)),)
 include $(PGXS)
 $(shlib): exports.map
-install: install-programs
-uninstall: uninstall-programs
+install: install-programs install-broker-manual
+uninstall: uninstall-programs uninstall-broker-manual
 else
 clean:
 	rm -rf $(EXTRA_CLEAN) $(OBJS) $(MODULE_big).so
@@ -58,4 +58,5 @@ uninstall-programs:
 .PHONY: all install install-programs uninstall-programs
 
 include test/tests.mk test/fuzz/fuzz.mk
+include packaging/packaging.mk
 -include $(OBJS:.o=.d) $(BROKER_SOURCES:%.c=build/programs/%.d)

@@ -79,7 +79,8 @@ check-e2e: stage
 	$(PYTHON3) -m pytest $(PYTEST_ARGS)
 
 C_FILES ?= $(shell find src test -name '*.[ch]')
-TIDY_TARGETS = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+WINDOWS_C_FILES = $(wildcard src/broker/server/windows/*.c test/windows/*.c)
+TIDY_TARGETS = $(addprefix tidy/,$(filter-out $(WINDOWS_C_FILES),$(filter %.c,$(C_FILES))))
 
 .PHONY: lint lint-c lint-python lint-shell format
 

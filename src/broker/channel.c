@@ -7,10 +7,8 @@
  */
 #include "broker/channel.h"
 
-#include <errno.h>
 #include <openssl/err.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Small frames gather until there is this much to send. */
 #define FLUSH_THRESHOLD 65536
@@ -46,7 +44,7 @@ transport_result(BIO *bio, long count, int direction)
 	else if (count == 0)
 		fail(channel, BROKER_CHANNEL_CLOSED, CLOSED_REASON);
 	else
-		fail(channel, BROKER_CHANNEL_BROKEN, strerror(errno));
+		fail(channel, BROKER_CHANNEL_BROKEN, broker_net_failure());
 	return -1;
 }
 

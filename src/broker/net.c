@@ -126,6 +126,12 @@ broker_net_receive(int socket, void *into, size_t length)
 	return transfer_result(recv(socket, into, length, 0));
 }
 
+const char *
+broker_net_failure(void)
+{
+	return strerror(errno);
+}
+
 void
 broker_net_close(int socket)
 {

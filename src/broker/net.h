@@ -21,7 +21,7 @@ typedef enum
 typedef BrokerWaitResult (*BrokerWait)(int socket, bool for_write, long timeout_ms);
 
 #define BROKER_NET_AGAIN (-1)
-#define BROKER_NET_FAILED (-2) /* errno has the cause */
+#define BROKER_NET_FAILED (-2) /* broker_net_failure has the cause */
 
 /* Milliseconds on a clock that never steps. */
 extern int64_t broker_now_ms(void);
@@ -39,6 +39,7 @@ extern void broker_net_tune(int socket);
 /* These return a count of bytes or one of the values above, and raise no signal. */
 extern long broker_net_send(int socket, const void *data, size_t length);
 extern long broker_net_receive(int socket, void *into, size_t length);
+extern const char *broker_net_failure(void);
 
 extern void broker_net_close(int socket);
 

@@ -3,6 +3,7 @@
 import pytest
 
 from support import corpus
+from support.broker import Broker
 from support.pipeline import Pipeline, problem_raised_by
 from support.servers import broker_options, create_server
 
@@ -41,6 +42,23 @@ def test_token_that_stops_working_halts_and_loses_nothing(database, replay, file
     assert_token_is_hidden(database, altered(file_broker.token))
 
     database.execute(set_token, file_broker.token)
+    replay.pipeline.start()
+    replay.finish()
+
+
+@pytest.mark.parametrize("secret, option, owner", [
+    ("token", "broker_token", "USER MAPPING FOR CURRENT_USER SERVER files"),
+    ("identity.pem", "broker_fingerprint", "SERVER files")], ids=["token", "certificate"])
+def test_rotation_as_the_manual_gives_it(database, replay, file_broker, secret, option, owner):
+    (file_broker.state_dir / secret).unlink()
+    rotated = Broker(file_broker.binary, file_broker.allow_paths, file_broker.state_dir)
+    assert broker_options(rotated)[option] != broker_options(file_broker)[option]
+    replay.advance_halfway()
+
+    replay.pipeline.pause()
+    file_broker.stop()
+    file_broker.start()
+    database.execute(f"ALTER {owner} OPTIONS (SET {option} %s)", broker_options(rotated)[option])
     replay.pipeline.start()
     replay.finish()
 

@@ -1,10 +1,12 @@
 """Who may connect to the broker, for how long, and what it does with frames that are wrong."""
 
 import random
+import resource
+import select
 import ssl
 import struct
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -37,8 +39,22 @@ def test_only_the_whole_token_is_accepted(lone_broker):
 
 
 def test_nothing_is_served_before_the_greeting(lone_broker, served):
+    for kind, payload in [(protocol.STAT, string(served / "log")), (protocol.LIST, string(served)),
+                          (protocol.READ, read_request(served / "log", [(0, 1)])),
+                          (protocol.WAIT, wait_request(served / "log", 0, b"x")), (0x40, b"")]:
+        with Wire(lone_broker) as wire:
+            wire.send(kind, payload)
+            assert refusal(wire.receive, None).code == protocol.MALFORMED
+            assert wire.is_closed()
+
+
+def test_request_that_follows_a_wrong_token_is_not_answered(lone_broker, served):
+    frames = [(protocol.HELLO, b"SQLCAPBR\1\0\1\0" + string("0" * 64)),
+              (protocol.READ, read_request(served / "log", [(0, 1)]))]
     with Wire(lone_broker) as wire:
-        assert refusal(wire.stat, served / "log").code == protocol.MALFORMED
+        wire.socket.sendall(b"".join(struct.pack("<IHH", len(payload), kind, 0) + payload
+                                     for kind, payload in frames))
+        assert refusal(wire.receive, None).code == protocol.TOKEN
         assert wire.is_closed()
 
 
@@ -114,6 +130,42 @@ def test_silence_ends_a_connection(start_broker):
         assert idle.idle_timeout_ms == 1000
         assert protocol.read_to_end(plain) == b""
         assert stranger.is_closed() and idle.is_closed()
+
+
+@pytest.mark.parametrize("greeted", [False, True])
+def test_frame_that_trickles_in_gets_no_more_time(start_broker, greeted):
+    broker = start_broker("--idle-timeout" if greeted else "--handshake-timeout", "1")
+    with Wire(broker) as wire:
+        if greeted:
+            wire.greet()
+        wire.socket.sendall(struct.pack("<IHH", 1024, protocol.HELLO, 0))
+        with suppress(OSError):
+            for _ in range(1024):
+                wire.socket.sendall(b"x")
+                if select.select([wire.socket], [], [], 0.1)[0]:
+                    break
+        broker.wait_for_log("disconnected: timed out")
+
+
+def test_running_out_of_descriptors_passes(start_broker, served):
+    broker = start_broker("--handshake-timeout", "3600")
+    resource.prlimit(broker.process.pid, resource.RLIMIT_NOFILE, (16, 16))
+    with ExitStack() as stack:
+        for _ in range(32):
+            stack.enter_context(protocol.tcp(broker))
+        broker.wait_for_log("could not take a connection: Too many open files")
+    with Wire(broker).greet() as wire:
+        wait_for(lambda: refusal(wire.read, served / "log") is None)
+
+
+def test_low_soft_limit_on_descriptors_is_raised(start_broker):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard - 1, hard))
+    try:
+        broker = start_broker()
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+    assert resource.prlimit(broker.process.pid, resource.RLIMIT_NOFILE) == (hard, hard)
 
 
 def test_client_that_stops_reading_is_dropped(start_broker, served):

@@ -31,6 +31,12 @@ def test_help_and_manual_name_the_same_options():
         re.findall(r"^\| `(--[a-z-]+)", manual, re.MULTILINE))
 
 
+def test_help_and_man_page_name_the_same_options():
+    page = (installation.CHECKOUT / "docs" / "man" / "sqlcapture-broker.1").read_text()
+    assert set(re.findall(r"--[a-z][a-z-]+", run("--help").stdout)) == set(
+        re.findall(r"^\.TP\n\.BI? (--[a-z-]+)", page.replace("\\-", "-"), re.MULTILINE))
+
+
 @pytest.mark.parametrize("arguments, complaint", [
     ("--allow-paths a --state-dir s", "--listen is required"),
     ("--listen 127.0.0.1:0 --state-dir s", "--allow-paths is required"),

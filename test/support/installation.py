@@ -6,11 +6,12 @@ import tempfile
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+STAGE = CHECKOUT / "build" / "stage"
 
 
 def program(name):
     """The path of a staged program, such as psql or sqlcapture-broker."""
-    path = CHECKOUT / "build" / "stage" / "pgbin" / name
+    path = STAGE / "pgbin" / name
     if not path.exists():
         raise FileNotFoundError(f'{path} is missing: run "make stage"')
     return path.resolve()

@@ -17,6 +17,7 @@
 
 #define IDENTITY_FILE "identity.pem"
 #define TOKEN_FILE "token"
+#define SECRET_PATH "\"%s" PATH_SEPARATOR "%s\""
 #define MAX_SECRET_FILE 16384
 #define TOKEN_RANDOM_SIZE 32
 #define MIN_TOKEN 16
@@ -143,7 +144,8 @@ create_secret(const char *folder, const SecretFile *secret)
 		platform_write_private(folder, secret->name, (Bytes){(uint8_t *) data, (size_t) length});
 	BIO_free(content);
 	if (error != 0)
-		return COMPLAIN("could not create \"%s/%s\": %s", folder, secret->name, strerror(error));
+		return COMPLAIN("could not create " SECRET_PATH ": %s", folder, secret->name,
+						platform_error_text(error));
 	return true;
 }
 
@@ -156,7 +158,7 @@ load_secret(const SecretFile *secret, Credentials *credentials, uint64_t *identi
 	size_t length = 0;
 	BrokerFileInfo info;
 	bool is_private = false;
-	int file;
+	File file;
 	int error = platform_open(location, &file, &info);
 
 	if (error == ENOENT)
@@ -172,33 +174,39 @@ load_secret(const SecretFile *secret, Credentials *credentials, uint64_t *identi
 		platform_close(file);
 	}
 	if (error != 0)
-		return COMPLAIN("could not read \"%s/%s\": %s", folder, secret->name, strerror(error));
+		return COMPLAIN("could not read " SECRET_PATH ": %s", folder, secret->name,
+						platform_error_text(error));
 	if (!is_private)
-		return COMPLAIN("\"%s/%s\" is open to other users; give it mode 0600", folder,
-						secret->name);
+		return COMPLAIN(SECRET_PATH " is open to other users; %s", folder, secret->name,
+						platform_privacy_fix);
 	if (!secret->parse((Bytes){content, length}, credentials))
-		return COMPLAIN("\"%s/%s\" does not hold %s; delete it to have a new one made", folder,
+		return COMPLAIN(SECRET_PATH " does not hold %s; delete it to have a new one made", folder,
 						secret->name, secret->expected);
 	*identity = info.identity;
 	return true;
 }
 
+static bool
+fail_folder(const char *state_dir, int error)
+{
+	return COMPLAIN("could not use state folder \"%s\": %s", state_dir, platform_error_text(error));
+}
+
 bool
 credentials_load(const char *state_dir, Credentials *credentials)
 {
-	bool loaded = true;
-	int lock = -1;
+	File lock;
 	int error = platform_lock_folder(state_dir, &lock);
+	bool loaded;
 
-	memset(credentials, 0, sizeof(*credentials));
-	if (error == 0)
-		error = platform_real_folder(state_dir, credentials->folder);
 	if (error != 0)
-		loaded = COMPLAIN("could not use state folder \"%s\": %s", state_dir, strerror(error));
+		return fail_folder(state_dir, error);
+	memset(credentials, 0, sizeof(*credentials));
+	error = platform_real_folder(state_dir, credentials->folder);
+	loaded = error == 0 || fail_folder(state_dir, error);
 	for (int i = 0; loaded && i < SECRET_FILE_COUNT; i++)
 		loaded = load_secret(&secret_files[i], credentials, &credentials->secret_files[i]);
-	if (lock >= 0)
-		platform_close(lock);
+	platform_close(lock);
 	return loaded;
 }
 

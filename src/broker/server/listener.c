@@ -183,7 +183,7 @@ listener_run(const Service *service)
 	int listener;
 
 	if (error != 0)
-		return COMPLAIN("could not set up signals: %s", strerror(error));
+		return COMPLAIN("could not prepare for a request to stop: %s", platform_error_text(error));
 	listener = platform_listen(options->host, options->port, &endpoint, &reason);
 	if (listener < 0)
 		return COMPLAIN("could not listen on %s port %s: %s", options->host, options->port, reason);
@@ -199,7 +199,7 @@ listener_run(const Service *service)
 		if (error == 0)
 			error = start_connection(service, socket, &endpoint);
 		if (error != 0)
-			log_line("could not take a connection: %s", strerror(error));
+			log_line("could not take a connection: %s", platform_error_text(error));
 	}
 	broker_net_close(listener);
 	end_connections();

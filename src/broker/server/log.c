@@ -7,6 +7,21 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+static void
+write_to_stderr(const char *line)
+{
+	(void) fprintf(stderr, PROGRAM_NAME ": %s\n", line);
+	(void) fflush(stderr);
+}
+
+static void (*write_line)(const char *line) = write_to_stderr;
+
+void
+log_redirect(void (*sink)(const char *line))
+{
+	write_line = sink;
+}
+
 void
 log_line(const char *format, ...)
 {
@@ -23,5 +38,5 @@ log_line(const char *format, ...)
 		if ((unsigned char) *at < ' ' || *at == '\x7f')
 			*at = '?';
 	}
-	(void) fprintf(stderr, PROGRAM_NAME ": %s\n", line);
+	write_line(line);
 }

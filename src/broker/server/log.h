@@ -1,6 +1,6 @@
 /*
  * log.h
- *		The broker's messages, a line each on standard error.
+ *		The broker's messages, a line each, by default on standard error.
  */
 #ifndef SQLCAPTURE_BROKER_LOG_H
 #define SQLCAPTURE_BROKER_LOG_H
@@ -8,6 +8,9 @@
 #include <stdbool.h>
 
 #define PROGRAM_NAME "sqlcapture-broker"
+
+/* Call before starting a thread.  Several threads may be in the sink at once. */
+extern void log_redirect(void (*sink)(const char *line));
 
 extern void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -11,6 +11,8 @@
 #define PROGRAM_VERSION "1.0.0"
 #define EXIT_USAGE 2
 
+static Service service;
+
 static bool
 flush_output(void)
 {
@@ -19,10 +21,10 @@ flush_output(void)
 }
 
 static bool
-run(Service *service)
+run(void)
 {
-	const Options *options = &service->options;
-	Credentials *credentials = &service->credentials;
+	const Options *options = &service.options;
+	Credentials *credentials = &service.credentials;
 
 	if (options->action == ACTION_SHOW_HELP || options->action == ACTION_SHOW_VERSION)
 	{
@@ -42,18 +44,19 @@ run(Service *service)
 		(void) printf("fingerprint=%s\ntoken=%s\n", credentials->fingerprint, credentials->token);
 		return flush_output();
 	}
-	return paths_configure(&service->rules, options, credentials) && listener_run(service);
+	return paths_configure(&service.rules, options, credentials) && listener_run(&service);
 }
 
 int
 main(int argc, char **argv)
 {
-	static Service service;
-
+	argv = platform_start(&argc, argv);
+	if (argv == NULL)
+		return EXIT_FAILURE;
 	if (!options_parse(argc, argv, &service.options))
 	{
 		(void) fputs("Try \"" PROGRAM_NAME " --help\" for more information.\n", stderr);
 		return EXIT_USAGE;
 	}
-	return run(&service) ? EXIT_SUCCESS : EXIT_FAILURE;
+	return platform_run(&service.options, run) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -29,6 +29,10 @@ const char options_help[] = PROGRAM_NAME
 	"  --handshake-timeout SECS  time for a client to authenticate (default 10)\n"
 	"  --idle-timeout SECS       time for a client to send a request (default 600)\n"
 	"  --write-timeout SECS      time for a client to take part of a reply (default 60)\n"
+#ifdef _WIN32
+	"  --service                 run as a service, and log to broker.log in the state folder\n"
+	"  --borrow-handles          read an .ldf that SQL Server has locked through its own handle\n"
+#endif
 	"  --version                 print the version, then exit\n"
 	"  --help                    print this help, then exit\n";
 
@@ -40,6 +44,10 @@ static const struct option known_options[] = {{"listen", required_argument, NULL
 											  {"handshake-timeout", required_argument, NULL, 'H'},
 											  {"idle-timeout", required_argument, NULL, 'I'},
 											  {"write-timeout", required_argument, NULL, 'W'},
+#ifdef _WIN32
+											  {"service", no_argument, NULL, 'S'},
+											  {"borrow-handles", no_argument, NULL, 'B'},
+#endif
 											  {"version", no_argument, NULL, 'V'},
 											  {"help", no_argument, NULL, 'h'},
 											  {NULL, 0, NULL, 0}};
@@ -127,6 +135,12 @@ apply_option(int option, char *value, Options *options)
 			return parse_timeout("--idle-timeout", value, &options->idle_timeout_ms);
 		case 'W':
 			return parse_timeout("--write-timeout", value, &options->write_timeout_ms);
+		case 'S':
+			options->as_service = true;
+			return true;
+		case 'B':
+			options->borrow_handles = true;
+			return true;
 		default:
 			return false; /* getopt_long has said why */
 	}

@@ -29,6 +29,8 @@ typedef struct Options
 	long handshake_timeout_ms;
 	long idle_timeout_ms;
 	long write_timeout_ms;
+	bool as_service;	 /* Windows only */
+	bool borrow_handles; /* Windows only */
 } Options;
 
 extern const char options_help[];

@@ -29,12 +29,18 @@ extern bool paths_configure(PathRules *rules, const Options *options,
 /* Each of these resolves the path anew, and yields only regular files and folders. */
 extern bool paths_stat(const PathRules *rules, const char *path, BrokerFileInfo *info,
 					   BrokerError *error);
-extern bool paths_open(const PathRules *rules, const char *path, int *file, BrokerFileInfo *info,
+extern bool paths_open(const PathRules *rules, const char *path, File *file, BrokerFileInfo *info,
 					   BrokerError *error);
 extern bool paths_list(const PathRules *rules, const char *path, EachEntry each, void *arg,
 					   BrokerError *error);
 
-/* Describes an errno value, and returns false. */
+/* Whether a resolved path is served, and if so from which folder.  Consults no file system. */
+extern bool paths_locate(const PathRules *rules, const char *path, Location *location);
+
+#define OUTSIDE_REASON "the path is outside --allow-paths"
+
+/* These describe a path that is not allowed, or an error of platform.h, and return false. */
+extern bool paths_refuse(BrokerError *error, const char *reason);
 extern bool paths_fail(BrokerError *error, int os_error);
 
 #endif

@@ -115,7 +115,7 @@ answer_stat(Session *session)
 
 /* False with *os_error 0 means that the connection failed. */
 static bool
-send_range(BrokerChannel *channel, int file, uint64_t offset, uint64_t length, int *os_error)
+send_range(BrokerChannel *channel, File file, uint64_t offset, uint64_t length, int *os_error)
 {
 	bool more = true;
 
@@ -143,7 +143,7 @@ answer_read(Session *session)
 	BrokerError error;
 	bool sent = true;
 	int os_error = 0;
-	int file;
+	File file;
 
 	if (!paths_open(&session->service->rules, session->request.path, &file, &info, &error))
 		return refuse_request(session, &error);
@@ -200,7 +200,7 @@ compare_watched(Session *session, uint64_t *identity, bool *changed, BrokerError
 	BrokerFileInfo info;
 	size_t got;
 	int os_error;
-	int file;
+	File file;
 
 	if (!paths_open(&session->service->rules, session->request.path, &file, &info, error))
 		return false;

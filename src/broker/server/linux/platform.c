@@ -15,17 +15,48 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/inotify.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "broker/net.h"
+#include "broker/server/endpoint.h"
+#include "broker/server/linux/inspect.h"
 
 #define ACCEPT_PAUSE_MS 100
 #define WALK_FLAGS (O_PATH | O_NOFOLLOW | O_CLOEXEC)
 
+const char platform_privacy_fix[] = "give it mode 0600";
+
 static int stop_signals = -1;
+
+char **
+platform_start(int *argc, char **argv)
+{
+	return argv;
+}
+
+/* The usual soft limit of 1,024 descriptors is too few for the most clients that may be allowed. */
+bool
+platform_run(const Options *options, bool (*body)(void))
+{
+	struct rlimit descriptors;
+
+	if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0)
+	{
+		descriptors.rlim_cur = descriptors.rlim_max;
+		(void) setrlimit(RLIMIT_NOFILE, &descriptors);
+	}
+	return body();
+}
+
+const char *
+platform_error_text(int error)
+{
+	return strerror(error);
+}
 
 /* Closes a descriptor without disturbing errno. */
 void
@@ -52,18 +83,6 @@ platform_catch_stop(void)
 	return stop_signals < 0 ? errno : 0;
 }
 
-static void
-name_endpoint(const struct sockaddr_storage *address, socklen_t size, Endpoint *endpoint)
-{
-	char port[8] = "?";
-
-	(void) snprintf(endpoint->host, sizeof(endpoint->host), "?");
-	(void) getnameinfo((const struct sockaddr *) address, size, endpoint->host,
-					   sizeof(endpoint->host), port, sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV);
-	(void) snprintf(endpoint->text, sizeof(endpoint->text),
-					address->ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", endpoint->host, port);
-}
-
 static int
 listen_at(const struct addrinfo *address, Endpoint *bound)
 {
@@ -82,7 +101,7 @@ listen_at(const struct addrinfo *address, Endpoint *bound)
 		platform_close(listener);
 		return -1;
 	}
-	name_endpoint(&local, size, bound);
+	endpoint_name(&local, size, bound);
 	return listener;
 }
 
@@ -132,7 +151,7 @@ platform_accept(int listener, int *socket, Endpoint *peer)
 		return error;
 	}
 	broker_net_tune(*socket);
-	name_endpoint(&address, size, peer);
+	endpoint_name(&address, size, peer);
 	return 0;
 }
 
@@ -194,7 +213,7 @@ open_at_location(Location location, int flags)
 }
 
 int
-platform_inspect(Location location, BrokerFileInfo *info, char link[PATH_SIZE])
+inspect_location(Location location, BrokerFileInfo *info, char link[PATH_SIZE])
 {
 	int handle = open_at_location(location, WALK_FLAGS);
 	struct stat status;
