@@ -69,8 +69,8 @@ build/windows-tests/%.exe: build/windows-objects/test/windows/%.o
 .SECONDARY: build/windows-objects/test/windows/holder.o
 
 lint-windows: | $(WINDOWS_HEADER)
-	clang-tidy --quiet $(WINDOWS_C_FILES) -- --target=x86_64-w64-mingw32 $(WINDOWS_CPPFLAGS) \
-		-std=gnu11 $(WARNINGS) -fno-caret-diagnostics
+	clang-tidy --quiet $(WINDOWS_C_FILES) -- --target=x86_64-w64-mingw32 \
+		--sysroot=/usr/x86_64-w64-mingw32 $(WINDOWS_CPPFLAGS) -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
 
 test-windows: PYTEST_ARGS = test/windows
 test-windows:

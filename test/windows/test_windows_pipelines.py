@@ -72,3 +72,13 @@ def test_readiness_says_that_the_log_is_locked(wine, database, sqlserver, start_
         (requirement, detail), = database.query(failures, server)
     assert requirement == "log-file"
     assert "the file is locked" in detail and "use mode backup or polling" in detail
+
+
+@pytest.mark.modes("backup")
+def test_mode_backup_does_without_the_locked_log(wine, sqlserver, follow):
+    with wine.holding(sqlserver.log_path):
+        pipeline = follow("CREATE TABLE t (id int PRIMARY KEY, n int); INSERT t VALUES (1, 1)",
+                          options={"backup_path": windows_path(sqlserver.backup_folder()) + "\\"})
+        sqlserver.execute("INSERT t VALUES (2, 2); UPDATE t SET n = 7 WHERE id = 1")
+        pipeline.assert_equal_to_source()
+        assert "through the handle of process" not in pipeline.broker.log()
