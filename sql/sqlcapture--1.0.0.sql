@@ -39,7 +39,7 @@ CREATE TABLE sqlcapture.pipeline (
 	on_problem text NOT NULL DEFAULT 'heal' CHECK (on_problem IN ('heal', 'quarantine')),
 	local_writes text NOT NULL DEFAULT 'refuse' CHECK (local_writes IN ('refuse', 'allow')),
 	verify_every interval,
-	has_built_schema boolean NOT NULL DEFAULT false,
+	schema_census text,				-- of the source's tables, when build_schema last ended
 	cut_over_at timestamptz
 );
 
@@ -232,15 +232,23 @@ CREATE TABLE sqlcapture.verification (
 	table_id integer PRIMARY KEY,
 	stage text NOT NULL DEFAULT 'source' CHECK (stage IN ('source', 'target', 'suspects')),
 	source_key bytea,
-	target_key text[],
+	target_file oid,
+	target_block bigint NOT NULL DEFAULT 0,
+	look integer NOT NULL DEFAULT 0,
 	rows_done bigint NOT NULL DEFAULT 0
 );
 
+-- A difference that may only be in flight; see verify/sightings.c.
 CREATE TABLE sqlcapture.suspect (
 	table_id integer,
 	source_key bytea,
-	PRIMARY KEY (table_id, source_key)
+	fingerprint bytea,
+	look integer NOT NULL,
+	row_version text,
+	unmoved integer NOT NULL DEFAULT 0,
+	PRIMARY KEY (table_id, source_key, fingerprint)
 );
+CREATE INDEX ON sqlcapture.suspect (table_id, look, source_key);
 
 CREATE TABLE sqlcapture.difference (
 	table_id integer NOT NULL,
@@ -265,6 +273,8 @@ CREATE TABLE sqlcapture.schema_item (
 	definition text,
 	target_name text,
 	action text,
+	is_built boolean NOT NULL DEFAULT false,	-- of an index
+	needs integer,					-- the table whose unique indexes a foreign key may need
 	reason text						-- why it is not migrated
 );
 CREATE INDEX ON sqlcapture.schema_item (pipeline_id);
@@ -455,6 +465,28 @@ REVOKE ALL ON FUNCTION sqlcapture.readiness, sqlcapture.create_pipeline, sqlcapt
 --
 -- Proof, history and cutover
 --
+
+CREATE PROCEDURE sqlcapture.verify(pipeline text, source_table text DEFAULT NULL)
+	AS 'MODULE_PATHNAME', 'sqlcapture_verify' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.repair(pipeline text, source_table text DEFAULT NULL) RETURNS bigint
+	AS 'MODULE_PATHNAME', 'sqlcapture_repair' LANGUAGE C;
+
+CREATE PROCEDURE sqlcapture.build_schema(pipeline text)
+	AS 'MODULE_PATHNAME', 'sqlcapture_build_schema' LANGUAGE C;
+
+CREATE FUNCTION sqlcapture.cutover_check(pipeline text)
+RETURNS TABLE (requirement text, source_schema text, source_table text, ok boolean,
+	severity text, detail text, fix text)
+	AS 'MODULE_PATHNAME', 'sqlcapture_cutover_check' LANGUAGE C;
+
+CREATE PROCEDURE sqlcapture.cutover(
+	pipeline text, quiet_for interval DEFAULT '5 s', timeout interval DEFAULT '5 min',
+	INOUT report text DEFAULT NULL)
+	AS 'MODULE_PATHNAME', 'sqlcapture_cutover' LANGUAGE C;
+
+REVOKE ALL ON ROUTINE sqlcapture.verify, sqlcapture.repair, sqlcapture.build_schema,
+	sqlcapture.cutover_check, sqlcapture.cutover FROM PUBLIC;
 
 -- These take SELECT on the target, which the first argument names by its type.
 CREATE FUNCTION sqlcapture.changes(

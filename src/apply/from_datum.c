@@ -302,9 +302,15 @@ source_can_compare(SqlType id)
 
 /* The source's "=" ignores trailing blanks, the sign of a zero and the offset of an instant. */
 bool
+converter_can_look_up(const Converter *converter)
+{
+	return source_can_compare(converter->source.id) && !loses_seventh_digit(converter);
+}
+
+bool
 encode_for_lookup(Converter *converter, Datum value, StringInfo stored)
 {
-	if (!source_can_compare(converter->source.id) || loses_seventh_digit(converter))
+	if (!converter_can_look_up(converter))
 		return false;
 	if (is_string(converter) && converter->base_type == BPCHAROID)
 		return append_string(converter, DirectFunctionCall1(rtrim1, value), stored);

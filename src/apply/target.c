@@ -21,8 +21,8 @@
 
 static List *open_tables;
 
-static Form_pg_attribute
-attribute_of(const Target *target, int column)
+Form_pg_attribute
+target_column(const Target *target, int column)
 {
 	return TupleDescAttr(RelationGetDescr(target->root->relation),
 						 target->root->attributes[column]);
@@ -62,7 +62,7 @@ create_converters(Target *target)
 	target->converters = palloc(sizeof(Converter *) * def->column_count);
 	for (int i = 0; i < def->column_count; i++)
 	{
-		Form_pg_attribute attribute = attribute_of(target, i);
+		Form_pg_attribute attribute = target_column(target, i);
 		Fault fault;
 
 		target->converters[i] = converter_create(&def->columns[i].type, attribute->atttypid,
@@ -267,7 +267,7 @@ target_describe_key(const Target *target, const TargetRow *key)
 		Oid output;
 		bool is_varlena;
 
-		getTypeOutputInfo(attribute_of(target, column)->atttypid, &output, &is_varlena);
+		getTypeOutputInfo(target_column(target, column)->atttypid, &output, &is_varlena);
 		appendStringInfo(&names, "%s%s", i > 0 ? ", " : "",
 						 target->table->def.columns[column].name);
 		appendStringInfo(&values, "%s%s", i > 0 ? ", " : "",
@@ -305,7 +305,7 @@ explain_conversion_error(const Target *target, int column, MemoryContext context
 }
 
 void
-target_convert(Target *target, const SourceValue *values)
+target_convert_to_compare(Target *target, const SourceValue *values)
 {
 	const TableDef *def = &target->table->def;
 	MemoryContext context = CurrentMemoryContext;
@@ -330,6 +330,12 @@ target_convert(Target *target, const SourceValue *values)
 		explain_conversion_error(target, column, context);
 	}
 	PG_END_TRY();
+}
+
+void
+target_convert(Target *target, const SourceValue *values)
+{
+	target_convert_to_compare(target, values);
 	if (target->table->settings.replaces_bad_text)
 		bad_text_record(target);
 }

@@ -61,6 +61,9 @@ extern int targets_open_count(void);
 /* After an error, whose abort closes their relations. */
 extern void targets_forget(void);
 
+/* The attribute that takes a source column. */
+extern Form_pg_attribute target_column(const Target *target, int column);
+
 /* The leaf that stores, or would store, the row with this key; entered. */
 extern Leaf *target_leaf(Target *target, const TargetRow *key);
 
@@ -70,6 +73,9 @@ extern Leaf *target_find_updated(Target *target, Bytes locator);
 
 /* Fills target->row.  An error names the row's key and the column. */
 extern void target_convert(Target *target, const SourceValue *values);
+
+/* The same, but text that is replaced is not recorded. */
+extern void target_convert_to_compare(Target *target, const SourceValue *values);
 
 /* Fills the key columns of target->old_key. */
 extern void target_convert_key(Target *target, Bytes packed_key);

@@ -61,4 +61,7 @@ extern Recovered recover_value(Converter *converter, Datum value, StringInfo sto
  */
 extern bool encode_for_lookup(Converter *converter, Datum value, StringInfo stored);
 
+/* False if that can never be done. */
+extern bool converter_can_look_up(const Converter *converter);
+
 #endif

@@ -216,6 +216,12 @@ address_locator(const LiveTable *live, Bytes address)
 	return live->is_mapped ? counterpart(SIDE_ROW_ADDRESS, live, FIELD_FROM, address) : address;
 }
 
+Bytes
+address_of_locator(const LiveTable *live, Bytes locator)
+{
+	return live->is_mapped ? counterpart(SIDE_ROW_ADDRESS, live, FIELD_TO, locator) : locator;
+}
+
 void
 address_load(LiveTable *live, Bytes address, const SourceValue *values)
 {

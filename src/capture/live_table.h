@@ -87,8 +87,9 @@ extern Bytes address_place(const LiveTable *live, Bytes home);
 extern void address_forward(const LiveTable *live, Bytes place, Bytes home);
 extern void address_unforward(const LiveTable *live, Bytes place);
 
-/* The locator of a target row at the address, or no bytes. */
+/* The locator of a target row at the address, and the other way round; or no bytes. */
 extern Bytes address_locator(const LiveTable *live, Bytes address);
+extern Bytes address_of_locator(const LiveTable *live, Bytes locator);
 
 /* Adds a row of the initial load. */
 extern void address_load(LiveTable *live, Bytes address, const SourceValue *values);

@@ -79,8 +79,8 @@ fault_of_error(const ErrorData *error)
 	return FAULT_NONE;
 }
 
-ErrorData *
-try_in_subtransaction(void (*work)(void *arg), void *arg)
+static ErrorData *
+run_in_subtransaction(void (*work)(void *arg), void *arg, void (*end)(void))
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -91,7 +91,7 @@ try_in_subtransaction(void (*work)(void *arg), void *arg)
 	PG_TRY();
 	{
 		work(arg);
-		ReleaseCurrentSubTransaction();
+		end();
 	}
 	PG_CATCH();
 	{
@@ -104,4 +104,16 @@ try_in_subtransaction(void (*work)(void *arg), void *arg)
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = owner;
 	return error;
+}
+
+ErrorData *
+try_in_subtransaction(void (*work)(void *arg), void *arg)
+{
+	return run_in_subtransaction(work, arg, ReleaseCurrentSubTransaction);
+}
+
+ErrorData *
+try_and_undo(void (*work)(void *arg), void *arg)
+{
+	return run_in_subtransaction(work, arg, RollbackAndReleaseCurrentSubTransaction);
 }

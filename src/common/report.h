@@ -21,6 +21,9 @@ extern FaultCode fault_of_error(const ErrorData *error);
 /* Returns the error that the work raised, having undone the work; or NULL. */
 extern ErrorData *try_in_subtransaction(void (*work)(void *arg), void *arg);
 
+/* The same, but the work is undone in any case. */
+extern ErrorData *try_and_undo(void (*work)(void *arg), void *arg);
+
 /* Outside text, such as a path or a broker's message, made valid in the server's encoding. */
 extern char *printable_text(const char *text);
 

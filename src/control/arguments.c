@@ -138,13 +138,6 @@ deadline_argument(FunctionCallInfo fcinfo, int position)
 												   PG_GETARG_DATUM(position)));
 }
 
-bool
-call_may_commit(FunctionCallInfo fcinfo)
-{
-	return fcinfo->context != NULL && IsA(fcinfo->context, CallContext) &&
-		   !castNode(CallContext, fcinfo->context)->atomic;
-}
-
 Lsn
 lsn_from_text(const char *spelling)
 {

@@ -39,9 +39,6 @@ extern List *table_patterns(FunctionCallInfo fcinfo, int position);
 /* Now plus an interval; never if it is null. */
 extern TimestampTz deadline_argument(FunctionCallInfo fcinfo, int position);
 
-/* Whether a procedure was called outside a transaction block. */
-extern bool call_may_commit(FunctionCallInfo fcinfo);
-
 extern Lsn lsn_from_text(const char *spelling);
 
 #endif

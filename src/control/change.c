@@ -118,8 +118,29 @@ owned_pipeline(FunctionCallInfo fcinfo, const char *function)
 	return pipeline;
 }
 
+void
+refuse_after_cutover(const Pipeline *pipeline, const char *function)
+{
+	if (pipeline->is_cut_over)
+		ereport(
+			ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg("cannot execute %s: pipeline \"%s\" is cut over", function, pipeline->name),
+			 errhint(
+				 "Its tables are the application's now. Call sqlcapture.drop_pipeline when you no longer want the source watched.")));
+}
+
 Pipeline *
 begin_change(FunctionCallInfo fcinfo, const char *function)
+{
+	Pipeline *pipeline = begin_change_of_intent(fcinfo, function);
+
+	refuse_after_cutover(pipeline, function);
+	return pipeline;
+}
+
+Pipeline *
+begin_change_of_intent(FunctionCallInfo fcinfo, const char *function)
 {
 	static bool registered;
 	Pipeline *pipeline = owned_pipeline(fcinfo, function);

@@ -21,6 +21,10 @@ extern void record_call(FunctionCallInfo fcinfo, const Pipeline *pipeline);
  */
 extern Pipeline *begin_change(FunctionCallInfo fcinfo, const char *function);
 
+/* The same, for what is still allowed after a cutover: to start, pause and drop. */
+extern Pipeline *begin_change_of_intent(FunctionCallInfo fcinfo, const char *function);
+extern void refuse_after_cutover(const Pipeline *pipeline, const char *function);
+
 /* Makes sure that a worker can be started at commit. */
 extern void reserve_worker(const Pipeline *pipeline);
 

@@ -174,7 +174,8 @@ run(Pipeline *pipeline)
 	SavedIdentity saved;
 
 	reserve_worker(pipeline);
-	if (has_table_to_load(tables_read(pipeline->id)) || strcmp(pipeline->mode, "auto") == 0)
+	if (!pipeline->is_cut_over &&
+		(has_table_to_load(tables_read(pipeline->id)) || strcmp(pipeline->mode, "auto") == 0))
 	{
 		identity_assume(pipeline->owner, &saved);
 		prepare_to_run(pipeline);
@@ -187,7 +188,7 @@ run(Pipeline *pipeline)
 Datum
 sqlcapture_start(PG_FUNCTION_ARGS)
 {
-	Pipeline *pipeline = begin_change(fcinfo, "start()");
+	Pipeline *pipeline = begin_change_of_intent(fcinfo, "start()");
 
 	run(pipeline);
 	warn_of_retention(pipeline);
@@ -197,7 +198,7 @@ sqlcapture_start(PG_FUNCTION_ARGS)
 Datum
 sqlcapture_pause(PG_FUNCTION_ARGS)
 {
-	Pipeline *pipeline = begin_change(fcinfo, "pause()");
+	Pipeline *pipeline = begin_change_of_intent(fcinfo, "pause()");
 
 	if (pipeline->intent == INTENT_STARTED)
 	{
@@ -281,7 +282,7 @@ sqlcapture_retry(PG_FUNCTION_ARGS)
 Datum
 sqlcapture_drop_pipeline(PG_FUNCTION_ARGS)
 {
-	Pipeline *pipeline = begin_change(fcinfo, "drop_pipeline()");
+	Pipeline *pipeline = begin_change_of_intent(fcinfo, "drop_pipeline()");
 
 	forget_tables(tables_read(pipeline->id));
 	pipeline_delete(pipeline);

@@ -4,12 +4,17 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "control/arguments.h"
 #include "control/change.h"
 #include "control/policies.h"
 #include "state/table_settings.h"
+#include "verify/verify.h"
 
 PG_FUNCTION_INFO_V1(sqlcapture_alter_pipeline);
+
+#define VERIFY_EVERY 5
 
 void
 policies_from_arguments(FunctionCallInfo fcinfo, int first, Pipeline *pipeline)
@@ -30,5 +35,8 @@ sqlcapture_alter_pipeline(PG_FUNCTION_ARGS)
 		table_settings_note_local_writes(pipeline->id);
 	policies_from_arguments(fcinfo, 1, pipeline);
 	pipeline_save_policies(pipeline);
+	if (!PG_ARGISNULL(VERIFY_EVERY))
+		verify_set_schedule(pipeline, DatumGetCString(DirectFunctionCall1(
+										  interval_out, PG_GETARG_DATUM(VERIFY_EVERY))));
 	PG_RETURN_VOID();
 }

@@ -24,6 +24,7 @@
 #include "common/report.h"
 #include "common/settings.h"
 #include "source/chunks.h"
+#include "source/keys.h"
 #include "state/shared.h"
 #include "state/store.h"
 #include "tds/remote.h"
@@ -81,17 +82,6 @@ commit_piece(void)
 	batch_commit(NULL, false);
 }
 
-static SourceValue *
-unpack_key(const TableDef *def, Bytes packed)
-{
-	SourceValue *key =
-		packed.data != NULL ? palloc(sizeof(SourceValue) * table_key_count(def)) : NULL;
-
-	for (int i = 0; key != NULL && i < table_key_count(def); i++)
-		key[i] = unpack_value(&packed);
-	return key;
-}
-
 /* A throttled chunk is about a second's worth, so that it can rest without holding any lock. */
 static int64
 rows_per_second(const TrackedTable *table)
@@ -116,23 +106,6 @@ throttle(const TrackedTable *table, const Chunk *chunk)
 	}
 }
 
-static Bytes
-next_boundary(TdsConnection *connection, const LiveTable *live, Bytes after_key)
-{
-	const TableDef *def = &live->table->def;
-	SourceValue key[INDEX_MAX_KEYS];
-	StringInfoData packed;
-
-	if (!live->has_key ||
-		!remote_key_at(connection, def, unpack_key(def, after_key),
-					   Min(setting_load_chunk_rows, rows_per_second(live->table)), key))
-		return NO_BYTES;
-	initStringInfo(&packed);
-	for (int i = 0; i < table_key_count(def); i++)
-		pack_value(&packed, &key[i]);
-	return bytes_of(&packed);
-}
-
 /* Returns the new chunk's id, or 0 if the whole table is planned. */
 static int64
 plan_chunk(TdsConnection *connection, LiveTable *live)
@@ -148,7 +121,10 @@ plan_chunk(TdsConnection *connection, LiveTable *live)
 	after_key = store_bytes(rows);
 	if (after_key.data == NULL)
 		table_begin_load(live->table);
-	through_key = next_boundary(connection, live, after_key);
+	through_key = live->has_key
+					  ? key_range_end(connection, &live->table->def, after_key,
+									  Min(setting_load_chunk_rows, rows_per_second(live->table)))
+					  : NO_BYTES;
 	rows = store_run("WITH plan AS (UPDATE sqlcapture.table_load "
 					 "SET planned_through = $3, all_planned = $3 IS NULL WHERE table_id = $1) "
 					 "INSERT INTO sqlcapture.load_chunk (table_id, after_key, through_key) "

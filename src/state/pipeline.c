@@ -16,8 +16,8 @@
 #define SELECT_PIPELINE \
 	"SELECT id, name, server, owner, mode, mode_reason, table_patterns, target_schema, names, " \
 	"start_at = 'oldest', history, on_ddl = 'follow', on_new_table = 'add', " \
-	"on_problem = 'heal', local_writes = 'allow', has_built_schema, " \
-	"cut_over_at IS NOT NULL, intent FROM sqlcapture.pipeline " \
+	"on_problem = 'heal', local_writes = 'allow', schema_census, " \
+	"verify_every IS NOT NULL, cut_over_at IS NOT NULL, intent FROM sqlcapture.pipeline " \
 	"LEFT JOIN sqlcapture.pipeline_intent ON pipeline_id = id "
 
 static const char *const intent_names[] = {"stopped", "started", "paused", "halted"};
@@ -46,7 +46,8 @@ read_pipeline(StoreRows *rows)
 	pipeline->adds_new_tables = store_bool(rows);
 	pipeline->heals = store_bool(rows);
 	pipeline->allows_local_writes = store_bool(rows);
-	pipeline->has_built_schema = store_bool(rows);
+	pipeline->schema_census = store_text(rows);
+	pipeline->has_schedule = store_bool(rows);
 	pipeline->is_cut_over = store_bool(rows);
 	intent = store_text(rows);
 	for (size_t i = 0; intent != NULL && i < lengthof(intent_names); i++)
@@ -105,6 +106,21 @@ pipeline_save_policies(const Pipeline *pipeline)
 			  "itttt", pipeline->id, pipeline->follows_ddl ? "follow" : "quarantine",
 			  pipeline->adds_new_tables ? "add" : "ignore", pipeline->heals ? "heal" : "quarantine",
 			  pipeline->allows_local_writes ? "allow" : "refuse");
+}
+
+void
+pipeline_set_census(const Pipeline *pipeline, const char *census)
+{
+	store_run("UPDATE sqlcapture.pipeline SET schema_census = $2 WHERE id = $1", "it", pipeline->id,
+			  census);
+}
+
+void
+pipeline_set_cut_over(const Pipeline *pipeline)
+{
+	store_run(
+		"UPDATE sqlcapture.pipeline SET cut_over_at = now(), local_writes = 'allow' WHERE id = $1",
+		"i", pipeline->id);
 }
 
 /* No patterns at all stand for every table, so they stay none. */

@@ -39,8 +39,9 @@ typedef struct Pipeline
 	bool heals;
 	bool allows_local_writes;
 
-	bool has_built_schema;
-	bool is_cut_over; /* it only watches the source */
+	const char *schema_census; /* of the source, when build_schema last ended; or NULL */
+	bool has_schedule;		   /* for verify */
+	bool is_cut_over;		   /* it only watches the source */
 } Pipeline;
 
 /* Commits with the rows that it describes. */
@@ -66,6 +67,8 @@ extern Pipeline *pipeline_named(const char *name);
 
 extern void pipeline_insert(Pipeline *pipeline);
 extern void pipeline_save_policies(const Pipeline *pipeline);
+extern void pipeline_set_census(const Pipeline *pipeline, const char *census);
+extern void pipeline_set_cut_over(const Pipeline *pipeline);
 extern void pipeline_add_patterns(const Pipeline *pipeline, List *patterns);
 extern void pipeline_set_mode(Pipeline *pipeline, const char *mode, const char *reason);
 extern void pipeline_delete(const Pipeline *pipeline);

@@ -306,6 +306,9 @@ table_save_layout(const TrackedTable *table)
 	const TableDef *def = &table->def;
 	int64 rows = def->partition_count == 0 ? def->rows : 0;
 
+	store_run("UPDATE sqlcapture.pipeline SET schema_census = NULL "
+			  "WHERE id = $1 AND schema_census IS NOT NULL",
+			  "i", table->pipeline_id);
 	delete_layout(table);
 	for (int i = 0; i < def->column_count; i++)
 	{

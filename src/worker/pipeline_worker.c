@@ -21,6 +21,7 @@
 #include "state/shared.h"
 #include "worker/admission.h"
 #include "worker/discovery.h"
+#include "worker/errands.h"
 #include "worker/loaders.h"
 #include "worker/session.h"
 
@@ -138,6 +139,7 @@ follow(Source *source, Stream *stream)
 		{
 			if (discover_tables(source, stream))
 				return;
+			errands_tend(stream->pipeline);
 			last_discovery = began;
 		}
 

@@ -40,6 +40,22 @@ static const char *const fixed_settings[][2] = {
 
 static bool source_can_be_asked;
 
+void
+session_connect(Oid database)
+{
+	BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
+	for (size_t i = 0; i < lengthof(fixed_settings); i++)
+		SetConfigOption(fixed_settings[i][0], fixed_settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
+}
+
+void
+session_become_owner(const Pipeline *pipeline)
+{
+	pgstat_report_appname(psprintf("sqlcapture %s", pipeline->name));
+	SetConfigOption("session_authorization", GetUserNameFromId(pipeline->owner, false), PGC_SUSET,
+					PGC_S_OVERRIDE);
+}
+
 Source *
 session_open(Stream *stream)
 {
@@ -47,10 +63,7 @@ session_open(Stream *stream)
 	Source *source;
 	bool installed;
 
-	BackgroundWorkerInitializeConnectionByOid(my_slot->database, InvalidOid, 0);
-	for (size_t i = 0; i < lengthof(fixed_settings); i++)
-		SetConfigOption(fixed_settings[i][0], fixed_settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
-
+	session_connect(my_slot->database);
 	StartTransactionCommand();
 	installed = OidIsValid(store_relation("pipeline"));
 	CommitTransactionCommand();
@@ -65,9 +78,7 @@ session_open(Stream *stream)
 	shared_lock();
 	my_slot->owner = pipeline->owner;
 	shared_unlock();
-	pgstat_report_appname(psprintf("sqlcapture %s", pipeline->name));
-	SetConfigOption("session_authorization", GetUserNameFromId(pipeline->owner, false), PGC_SUSET,
-					PGC_S_OVERRIDE);
+	session_become_owner(pipeline);
 
 	stream->pipeline = pipeline;
 	stream->tables = tables_read(pipeline->id);

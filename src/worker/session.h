@@ -19,4 +19,8 @@ extern Source *session_open(Stream *stream);
  */
 extern void session_run(void (*work)(void));
 
+/* The two parts of session_open that a process without a slot needs. */
+extern void session_connect(Oid database);
+extern void session_become_owner(const Pipeline *pipeline);
+
 #endif

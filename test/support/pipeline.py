@@ -72,6 +72,32 @@ class Pipeline:
     def drop(self):
         return self._control("drop_pipeline")
 
+    def verify(self, *source_table):
+        """Returns the differences as (table, key, kind, column, source's value, target's)."""
+        self.database.execute(f"CALL sqlcapture.verify(%s{', %s' * len(source_table)})",
+                              self.name, *source_table)
+        return self.differences()
+
+    def differences(self):
+        return sorted(((each.source_table, *each[3:8]) for each in self._view("differences")),
+                      key=str)
+
+    def repair(self):
+        return self.database.one("SELECT sqlcapture.repair(%s)", self.name)
+
+    def build_schema(self):
+        """Returns the reasons in not_migrated, by kind and name."""
+        self.database.execute("CALL sqlcapture.build_schema(%s)", self.name)
+        return {(each.kind, each.name): each.reason for each in self._view("not_migrated")}
+
+    def cutover_check(self):
+        return self.database.records("SELECT * FROM sqlcapture.cutover_check(%s) WHERE NOT ok",
+                                     self.name)
+
+    def cut_over(self, quiet_for="0 s", timeout=f"{PATIENCE_SECONDS} s"):
+        return self.database.one("CALL sqlcapture.cutover(%s, %s, %s)",
+                                 self.name, quiet_for, timeout)
+
     def wait_until_current(self, allow_stale=False, timeout=f"{PATIENCE_SECONDS} s"):
         self.database.execute(
             "CALL sqlcapture.wait_until_current(%s, timeout => %s, allow_stale => %s)",

@@ -2,7 +2,7 @@
 from typing import Any, Iterator
 
 from ..engine.database import SYS, Database
-from ..engine.schema import Column, Index, Policy, Routine, SchemaObject, Table
+from ..engine.schema import Column, Index, NumberSequence, Policy, Routine, SchemaObject, Table
 from ..engine.security import holds, securables_of
 from ..engine.session import SYSNAME_TYPE, Session
 from ..sql.statements import Formula
@@ -11,7 +11,8 @@ from .registry import Rows, view, visible, visible_tables
 
 KIND_NAMES = {"U": "USER_TABLE", "V": "VIEW", "IF": "SQL_INLINE_TABLE_VALUED_FUNCTION",
               "SP": "SECURITY_POLICY", "PK": "PRIMARY_KEY_CONSTRAINT", "UQ": "UNIQUE_CONSTRAINT",
-              "D": "DEFAULT_CONSTRAINT", "C": "CHECK_CONSTRAINT", "F": "FOREIGN_KEY_CONSTRAINT"}
+              "D": "DEFAULT_CONSTRAINT", "C": "CHECK_CONSTRAINT", "F": "FOREIGN_KEY_CONSTRAINT",
+              "SO": "SEQUENCE_OBJECT"}
 OBJECT = """name:sysname object_id:int principal_id:int schema_id:int parent_object_id:int=0
     type:char(2) type_desc:nvarchar(60) create_date:datetime modify_date:datetime
     is_ms_shipped:bit=0 is_published:bit=0 is_schema_published:bit=0 """
@@ -137,6 +138,17 @@ def _identity_columns(session: Session, database: Database) -> Rows:
                           (*column.identity, table.last_identity))
             yield {**row, **{name: Variant(column.type, as_variant(number))
                              for name, number in numbers if number is not None}}
+
+
+@view("sequences", OBJECT + """increment:sql_variant minimum_value:sql_variant
+    maximum_value:sql_variant current_value:sql_variant is_cycling:bit=0""")
+def _sequences(session: Session, database: Database) -> Rows:
+    bigint = make_type("bigint", [])
+    return (_object(item, increment=Variant(bigint, item.increment),
+                    current_value=Variant(bigint, item.current),
+                    minimum_value=Variant(bigint, -2 ** 63),
+                    maximum_value=Variant(bigint, 2 ** 63 - 1))
+            for item in visible(session, database) if isinstance(item, NumberSequence))
 
 
 @view("masked_columns", COLUMN + "masking_function:nvarchar(4000)")

@@ -124,6 +124,14 @@ class Routine(SchemaObject):
 
 
 @dataclass(eq=False)
+class NumberSequence(SchemaObject):
+    """Always of bigint."""
+    current: int
+    increment: int
+    is_used: bool = False
+
+
+@dataclass(eq=False)
 class ShippedFunction(SchemaObject):
     """A table function that the server made."""
     bind: Callable[..., Any]    # from a scope and a FROM item to a plan

@@ -5,7 +5,7 @@ from typing import Any, Callable, Optional
 from ..catalog import registry
 from ..engine import security
 from ..engine.database import Database
-from ..engine.schema import SchemaObject, Table
+from ..engine.schema import NumberSequence, SchemaObject, Table
 from ..engine.session import SYSNAME_TYPE, Session
 from ..errors import SqlError, unsupported
 from ..settings import SERVER_NAME
@@ -198,6 +198,16 @@ def _column_name(session: Session, id: int, column_id: int) -> Optional[str]:
     table = _numbered(session, id, None)
     columns = table.columns if isinstance(table, Table) else ()
     return next((column.name for column in columns if column.id == column_id), None)
+
+
+@_lookup("NEXT_VALUE_FOR", "bigint", NAME)
+def _next_value(session: Session, text: str) -> int:
+    sequence = _named(session, text)
+    if not isinstance(sequence, NumberSequence):
+        raise SqlError(208, f"Invalid object name '{text}'.")
+    sequence.current += sequence.increment if sequence.is_used else 0
+    sequence.is_used = True
+    return sequence.current
 
 
 @_lookup("IDENT_CURRENT", "numeric(38,0)", NAME)

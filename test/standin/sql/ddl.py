@@ -149,6 +149,11 @@ class DdlParser(QueryParser):
             self.expect("FROM")
             return s.CreateType(alias, self.type_name(),
                                 self.accept("NULL") or not self.accept("NOT", "NULL"))
+        if self.accept("SEQUENCE"):
+            sequence = self.dotted_name()
+            self.expect("START", "WITH")
+            return s.CreateSequence(sequence, self.integer(),
+                                    self.integer() if self.accept("INCREMENT", "BY") else 1)
         if self.peek().word in ("VIEW", "FUNCTION"):
             return self._routine()
         if self.accept("SECURITY", "POLICY"):

@@ -116,6 +116,8 @@ class QueryParser(Cursor):
             return n.Subquery(self.enclosed(self.subquery))
         if token.word == "(":
             return self.enclosed(lambda: self._logical("OR"))
+        if self.accept("NEXT", "VALUE", "FOR"):
+            return n.Call("NEXT_VALUE_FOR", (n.Literal("unicode", ".".join(self.dotted_name())),))
         if self.accept("CASE"):
             return self._case()
         if token.word in BARE_FUNCTIONS:

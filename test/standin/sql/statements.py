@@ -244,6 +244,13 @@ class CreateType(Statement):
 
 
 @dataclass
+class CreateSequence(Statement):
+    name: Name
+    start: int
+    increment: int
+
+
+@dataclass
 class CreateRoutine(Statement):
     """A view, or an inline table function."""
     name: Name

@@ -5,7 +5,7 @@ from ..capture import backups
 from ..catalog.registry import VIEWS
 from ..engine import security
 from ..engine.database import OPTIONS, Database
-from ..engine.schema import AliasType, Policy, Routine, Schema
+from ..engine.schema import AliasType, NumberSequence, Policy, Routine, Schema
 from ..engine.session import Options, Session
 from ..errors import SqlError, unsupported
 from ..query.scope import Scope
@@ -175,6 +175,13 @@ def create_routine(session: Session, statement: s.CreateRoutine) -> None:
                               claim_name(session, statement.name), statement.name[-1],
                               statement.kind, now, now, statement.query, statement.column_names,
                               columns))
+
+
+def create_sequence(session: Session, statement: s.CreateSequence) -> None:
+    database, now = session.database, session.settings.local_now()
+    register(session, NumberSequence(database, database.new_object_id(),
+                                     claim_name(session, statement.name), statement.name[-1], "SO",
+                                     now, now, statement.start, statement.increment))
 
 
 def create_policy(session: Session, statement: s.CreatePolicy) -> None:

@@ -30,6 +30,7 @@ HANDLERS: dict[type, Callable[[Session, Any], Optional[int]]] = {
     s.SetMask: tables.set_mask, s.MaintainIndex: tables.maintain_index,
     s.Truncate: tables.truncate, s.DropTable: tables.drop_table,
     s.Administer: administration.administer, s.CreateType: administration.create_type,
+    s.CreateSequence: administration.create_sequence,
     s.CreateRoutine: administration.create_routine, s.CreatePolicy: administration.create_policy,
     s.TrackTable: tracking.track_table, s.TrackDatabase: tracking.track_database,
     s.CreateTrigger: triggers.create, s.ChangeTrigger: triggers.change,

@@ -1,0 +1,68 @@
+/*
+ * steps.c
+ *		Long work as a series of transactions, in a procedure or in a background process.
+ */
+#include "postgres.h"
+
+#include "common/steps.h"
+
+#include "access/xact.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "nodes/parsenodes.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+static MemoryContext between_steps;
+static bool is_in_procedure;
+
+void
+step_begin(void)
+{
+	between_steps = CurrentMemoryContext;
+	if (!is_in_procedure)
+		StartTransactionCommand();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	MemoryContextSwitchTo(TopTransactionContext);
+
+	/* Values are compared, and stored, in text form. */
+	(void) set_config_option("extra_float_digits", "3", PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_LOCAL, true, 0, false);
+}
+
+void
+step_commit(void)
+{
+	PopActiveSnapshot();
+	MemoryContextSwitchTo(between_steps);
+	if (is_in_procedure)
+		SPI_commit();
+	else
+		CommitTransactionCommand();
+	MemoryContextSwitchTo(between_steps);
+}
+
+void
+step_next(void)
+{
+	step_commit();
+	step_begin();
+}
+
+void
+steps_run(FunctionCallInfo fcinfo, const char *procedure, void (*work)(void *arg), void *arg)
+{
+	if (fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) ||
+		castNode(CallContext, fcinfo->context)->atomic)
+		ereport(ERROR,
+				(errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+				 errmsg("%s cannot run inside a transaction block", procedure),
+				 errhint("It commits as it goes. Send the CALL as a statement of its own.")));
+	SPI_connect_ext(SPI_OPT_NONATOMIC);
+	is_in_procedure = true;
+	step_begin();
+	work(arg);
+	step_commit();
+	SPI_finish();
+}

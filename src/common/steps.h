@@ -1,0 +1,24 @@
+/*
+ * steps.h
+ *		Long work as a series of transactions, in a procedure or in a background process.
+ */
+#ifndef SQLCAPTURE_STEPS_H
+#define SQLCAPTURE_STEPS_H
+
+#include "fmgr.h"
+
+/*
+ * Runs the work of a procedure, which starts in a step.  Raises inside a transaction block, where
+ * its locks would be kept while it waits for a worker that needs them.
+ */
+extern void steps_run(FunctionCallInfo fcinfo, const char *procedure, void (*work)(void *arg),
+					  void *arg);
+
+/* Within a step there is a snapshot, and the current memory context is the transaction's. */
+extern void step_begin(void);
+extern void step_commit(void);
+
+/* Commits, and goes on in a new step. */
+extern void step_next(void);
+
+#endif

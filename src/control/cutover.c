@@ -1,0 +1,256 @@
+/*
+ * cutover.c
+ *		build_schema, cutover_check and cutover.
+ */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "common/process.h"
+#include "common/report.h"
+#include "common/steps.h"
+#include "control/arguments.h"
+#include "control/change.h"
+#include "control/finding_rows.h"
+#include "migrate/activate.h"
+#include "migrate/cutover_checks.h"
+#include "migrate/survey.h"
+#include "state/sync.h"
+#include "tds/remote.h"
+#include "tds/schema_objects.h"
+#include "verify/verify.h"
+#include "worker/errands.h"
+
+PG_FUNCTION_INFO_V1(sqlcapture_build_schema);
+PG_FUNCTION_INFO_V1(sqlcapture_cutover_check);
+PG_FUNCTION_INFO_V1(sqlcapture_cutover);
+
+typedef struct Call
+{
+	FunctionCallInfo fcinfo;
+	Pipeline *pipeline;
+	const ServerOptions *options;
+	StringInfoData report;
+} Call;
+
+static Call
+begin_call(FunctionCallInfo fcinfo, const char *function)
+{
+	Call call = {.fcinfo = fcinfo, .pipeline = owned_pipeline(fcinfo, function)};
+
+	call.options = running_server_of(call.pipeline, function);
+	refuse_after_cutover(call.pipeline, function);
+	initStringInfo(&call.report);
+	return call;
+}
+
+static void
+check_all_built(const Pipeline *pipeline)
+{
+	ListCell *cell;
+
+	foreach(cell, items_read(pipeline->id))
+	{
+		const SchemaItem *item = lfirst(cell);
+
+		if (item_is(item, ITEM_INDEX) && item->reason == NULL && !item->is_built)
+			ereport(
+				ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("the build of index \"%s\" did not finish", item->target_name),
+				 errhint(
+					 "The server's log has the cause. Call sqlcapture.build_schema again to go on.")));
+	}
+}
+
+static void
+build_schema(void *arg)
+{
+	const Call *call = arg;
+	const Pipeline *pipeline = call->pipeline;
+	TdsConnection *connection;
+	List *counters;
+	char *census;
+
+	connection = tds_acquire(call->options);
+	MemoryContextSwitchTo(PortalContext);
+	census = remote_table_census(connection);
+	counters = remote_counters(connection);
+	tds_release(connection);
+	step_next();
+	sync_wait(pipeline, DT_NOEND);
+	raise_if_stale(pipeline);
+
+	step_next();
+	record_call(call->fcinfo, pipeline);
+	pipeline_set_census(pipeline, NULL);
+	connection = tds_acquire(call->options);
+	items_replace(pipeline->id, survey_source(connection, call->options, pipeline));
+	tds_release(connection);
+	step_commit();
+
+	errand_build_indexes(pipeline);
+	step_begin();
+	check_all_built(pipeline);
+	items_try(pipeline, counters);
+	pipeline_set_census(pipeline, census);
+}
+
+Datum
+sqlcapture_build_schema(PG_FUNCTION_ARGS)
+{
+	Call call = begin_call(fcinfo, "build_schema()");
+
+	steps_run(fcinfo, "build_schema", build_schema, &call);
+	PG_RETURN_VOID();
+}
+
+Datum
+sqlcapture_cutover_check(PG_FUNCTION_ARGS)
+{
+	Call call = begin_call(fcinfo, "cutover_check()");
+	TdsConnection *connection = tds_acquire(call.options);
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, cutover_findings(connection, call.pipeline))
+		put_finding((ReturnSetInfo *) fcinfo->resultinfo, NULL, lfirst(cell), true);
+	tds_release(connection);
+	return (Datum) 0;
+}
+
+static void __attribute__((noreturn))
+refuse(const Pipeline *pipeline, const char *cause, const char *fix)
+{
+	ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("pipeline \"%s\" cannot be cut over: %s", pipeline->name,
+						   printable_text(cause)),
+					errdetail("Nothing was changed."), errhint("%s", fix)));
+}
+
+/* Returns the warnings. */
+static List *
+refuse_unless_ready(TdsConnection *connection, const Pipeline *pipeline)
+{
+	List *warnings = NIL;
+	ListCell *cell;
+
+	foreach(cell, cutover_findings(connection, pipeline))
+	{
+		const Finding *finding = lfirst(cell);
+
+		if (finding->severity == SEVERITY_ERROR)
+			refuse(pipeline, finding->detail, finding->fix);
+		if (finding->severity == SEVERITY_WARNING)
+			warnings = lappend(warnings, lfirst(cell));
+	}
+	return warnings;
+}
+
+/* Rises with every change of the source that reaches a target. */
+static int64
+work_done(const Pipeline *pipeline)
+{
+	Position position;
+
+	(void) position_read(pipeline->id, &position);
+	return position.changes_applied + position.source_lookups;
+}
+
+static void
+refuse_if_written(const Pipeline *pipeline, int64 work_before)
+{
+	if (work_done(pipeline) != work_before)
+		refuse(pipeline, "the source is still being written to",
+			   "Stop the application, and call sqlcapture.cutover again.");
+}
+
+/* Returns the work done up to the fence, which is where the last wait ends. */
+static int64
+drain(const Call *call)
+{
+	TimestampTz deadline = deadline_argument(call->fcinfo, 2);
+	TdsConnection *connection;
+	TimestampTz quiet_until;
+	int64 work;
+
+	sync_wait(call->pipeline, deadline);
+	work = work_done(call->pipeline);
+	quiet_until = call->fcinfo->args[1].isnull ? 0 : deadline_argument(call->fcinfo, 1);
+	while (GetCurrentTimestamp() < quiet_until)
+		(void) nap(TimestampDifferenceMilliseconds(GetCurrentTimestamp(), quiet_until));
+
+	connection = tds_acquire(call->options);
+	if (source_writers(connection) == WRITERS_OPEN)
+		refuse(call->pipeline, "a transaction that has written is open on the source",
+			   "Commit it or roll it back, and call sqlcapture.cutover again.");
+	tds_release(connection);
+	sync_wait(call->pipeline, deadline);
+	refuse_if_written(call->pipeline, work);
+	return work;
+}
+
+/* A reader that holds a target must not keep the others waiting behind the cutover for ever. */
+static void
+limit_lock_waits(const Call *call)
+{
+	long limit_ms =
+		TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline_argument(call->fcinfo, 2));
+
+	(void) set_config_option("lock_timeout", psprintf("%ld", Max(limit_ms, 1)), PGC_USERSET,
+							 PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
+}
+
+static void
+cut_over(void *arg)
+{
+	Call *call = arg;
+	TdsConnection *connection = tds_acquire(call->options);
+	const Pipeline *pipeline;
+	Position position;
+	List *warnings;
+	ListCell *cell;
+	int64 work;
+
+	(void) refuse_unless_ready(connection, call->pipeline);
+	tds_release(connection);
+	step_next();
+	work = drain(call);
+
+	step_next();
+	pipeline = begin_change(call->fcinfo, "cutover()");
+	limit_lock_waits(call);
+	refuse_if_written(pipeline, work);
+	connection = tds_acquire(call->options);
+	warnings = refuse_unless_ready(connection, pipeline);
+	(void) position_read(pipeline->id, &position);
+	appendStringInfo(&call->report,
+					 "Pipeline \"%s\" is cut over at " LSN_FORMAT ", and its tables take writes.\n",
+					 pipeline->name, LSN_ARGS(position.read));
+	items_activate(pipeline, remote_counters(connection), &call->report);
+	tds_release(connection);
+	foreach(cell, warnings)
+		appendStringInfo(&call->report, "Warning: %s\n", ((Finding *) lfirst(cell))->detail);
+	appendStringInfoString(&call->report,
+						   "Later writes to the source appear in sqlcapture.problems.");
+	pipeline_set_cut_over(pipeline);
+}
+
+Datum
+sqlcapture_cutover(PG_FUNCTION_ARGS)
+{
+	Call call = begin_call(fcinfo, "cutover()");
+	bool is_null = false;
+	TupleDesc descriptor;
+	Datum report;
+
+	(void) get_call_result_type(fcinfo, NULL, &descriptor);
+	steps_run(fcinfo, "cutover", cut_over, &call);
+	report = CStringGetTextDatum(call.report.data);
+	PG_RETURN_DATUM(
+		HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(descriptor), &report, &is_null)));
+}

@@ -1,0 +1,18 @@
+/*
+ * activate.h
+ *		Putting constraints, defaults and counters in force.
+ */
+#ifndef SQLCAPTURE_ACTIVATE_H
+#define SQLCAPTURE_ACTIVATE_H
+
+#include "lib/stringinfo.h"
+
+#include "migrate/items.h"
+
+/* Tries each item and undoes it, within steps.  One that PostgreSQL refuses gets a reason. */
+extern void items_try(const Pipeline *pipeline, List *counters);
+
+/* Takes no longer for large tables than for small.  Appends lines to the report. */
+extern void items_activate(const Pipeline *pipeline, List *counters, StringInfo report);
+
+#endif

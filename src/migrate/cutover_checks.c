@@ -1,0 +1,173 @@
+/*
+ * cutover_checks.c
+ *		Whether a pipeline can be cut over.
+ */
+#include "postgres.h"
+
+#include "migrate/cutover_checks.h"
+
+#include "utils/builtins.h"
+
+#include "common/packed.h"
+#include "common/process.h"
+#include "migrate/items.h"
+#include "state/store.h"
+#include "tds/remote.h"
+
+/* The server's own jobs, such as CDC's, open short transactions all the time. */
+#define WRITER_LOOKS 10
+#define WRITER_LOOK_MS 20
+
+typedef struct WriterLook
+{
+	TdsConnection *connection;
+	bool is_open;
+} WriterLook;
+
+static void
+look_for_writer(void *arg)
+{
+	WriterLook *look = arg;
+
+	look->is_open = lsn_is_set(remote_oldest_open_transaction(look->connection));
+}
+
+Writers
+source_writers(TdsConnection *connection)
+{
+	WriterLook look = {connection, false};
+	List *failures = NIL;
+
+	for (int i = 0; i < WRITER_LOOKS; i++)
+	{
+		if (!finding_try(&failures, "writers", look_for_writer, &look))
+		{
+			if (((Finding *) linitial(failures))->code != FAULT_PERMISSION_MISSING)
+				raise_finding(linitial(failures));
+			return WRITERS_UNSEEN;
+		}
+		if (!look.is_open)
+			return WRITERS_NONE;
+		(void) nap(WRITER_LOOK_MS);
+	}
+	return WRITERS_OPEN;
+}
+
+static void
+refuse(List **findings, const char *requirement, const TableDef *table, const char *detail,
+	   const char *fix)
+{
+	finding_error(findings, requirement, table, FAULT_NONE, detail, fix);
+}
+
+static char *
+call_of(const char *routine, const Pipeline *pipeline)
+{
+	return psprintf("%s(%s);", routine, quote_literal_cstr(pipeline->name));
+}
+
+static void
+check_tables(const Pipeline *pipeline, List **findings)
+{
+	StoreRows *rows =
+		store_run("SELECT t.source_schema, t.source_table, t.state, "
+				  "t.state = 'current' AND t.renewal IS NULL AND t.streaming_lsn IS NULL, "
+				  "t.verified_at IS NOT NULL, "
+				  "EXISTS (SELECT FROM sqlcapture.difference WHERE table_id = t.id) "
+				  "FROM sqlcapture.source_table AS t WHERE t.pipeline_id = $1 "
+				  "AND t.state NOT IN ('dropped', 'removed') ORDER BY t.id",
+				  "i", pipeline->id);
+	int before = list_length(*findings);
+
+	while (store_next(rows))
+	{
+		TableDef *table = palloc0(sizeof(TableDef));
+		const char *state;
+		bool is_current;
+		bool is_verified;
+
+		table->schema = store_text(rows);
+		table->name = store_text(rows);
+		state = store_text(rows);
+		is_current = store_bool(rows);
+		is_verified = store_bool(rows);
+		if (!is_current)
+			refuse(
+				findings, "tables-current", table,
+				psprintf("%s is %s", table_label(table),
+						 strcmp(state, "current") == 0 ? "stale" : state),
+				"Wait for its load, mend what sqlcapture.problems lists, or call sqlcapture.remove_tables.");
+		else if (store_bool(rows))
+			refuse(findings, "tables-verified", table,
+				   psprintf("%s differs from its source", table_label(table)),
+				   call_of("SELECT sqlcapture.repair", pipeline));
+		else if (!is_verified)
+			finding_warning(findings, "tables-verified", table,
+							psprintf("%s was never verified", table_label(table)),
+							call_of("CALL sqlcapture.verify", pipeline));
+	}
+	if (list_length(*findings) == before)
+		finding_ok(findings, "tables-current", NULL,
+				   psprintf("tables that are current and verified: %d", rows->count));
+}
+
+static void
+check_schema(TdsConnection *connection, const Pipeline *pipeline, List **findings)
+{
+	const char *fix = call_of("CALL sqlcapture.build_schema", pipeline);
+	int left = 0;
+	ListCell *cell;
+
+	if (pipeline->schema_census == NULL)
+		refuse(findings, "schema-built", NULL,
+			   "build_schema has not run since the pipeline's tables last changed", fix);
+	else if (strcmp(pipeline->schema_census, remote_table_census(connection)) != 0)
+		refuse(findings, "schema-built", NULL,
+			   "the source's tables were altered after build_schema", fix);
+	else
+		finding_ok(findings, "schema-built", NULL,
+				   "the indexes are built, and the constraints were tried");
+
+	foreach(cell, items_read(pipeline->id))
+	{
+		const SchemaItem *item = lfirst(cell);
+
+		if (item_is(item, ITEM_COLLATION))
+			finding_warning(findings, "collation", &table_read(pipeline->id, item->table_id)->def,
+							psprintf("%s (%s): %s", item->name, item->definition, item->reason),
+							"Give the values one spelling, and have the application keep to it.");
+		else
+			left += item->reason != NULL;
+	}
+	if (left > 0)
+		finding_warning(findings, "not-migrated", NULL,
+						psprintf("objects that are not migrated: %d", left),
+						"SELECT * FROM sqlcapture.not_migrated;");
+}
+
+List *
+cutover_findings(TdsConnection *connection, const Pipeline *pipeline)
+{
+	Writers writers = source_writers(connection);
+	List *findings = NIL;
+
+	if (pipeline->intent == INTENT_STARTED)
+		finding_ok(&findings, "pipeline-running", NULL, "the pipeline is running");
+	else
+		refuse(&findings, "pipeline-running", NULL, "the pipeline is not running",
+			   call_of("SELECT sqlcapture.start", pipeline));
+	check_tables(pipeline, &findings);
+	check_schema(connection, pipeline, &findings);
+	if (writers == WRITERS_NONE)
+		finding_ok(&findings, "source-quiet", NULL,
+				   "no transaction that has written is open on the source");
+	else if (writers == WRITERS_OPEN)
+		finding_warning(&findings, "source-quiet", NULL,
+						"a transaction that has written is open on the source",
+						"Stop the application before the cutover.");
+	else
+		finding_warning(&findings, "source-quiet", NULL,
+						"the login cannot see whether a transaction is open on the source",
+						"Make sure that none is, or grant VIEW SERVER STATE.");
+	return findings;
+}

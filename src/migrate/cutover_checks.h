@@ -1,0 +1,25 @@
+/*
+ * cutover_checks.h
+ *		Whether a pipeline can be cut over.
+ */
+#ifndef SQLCAPTURE_CUTOVER_CHECKS_H
+#define SQLCAPTURE_CUTOVER_CHECKS_H
+
+#include "common/findings.h"
+#include "state/pipeline.h"
+#include "tds/connection.h"
+
+/* Returns Findings.  An error among them refuses the cutover. */
+extern List *cutover_findings(TdsConnection *connection, const Pipeline *pipeline);
+
+typedef enum Writers
+{
+	WRITERS_NONE,
+	WRITERS_OPEN,
+	WRITERS_UNSEEN /* the login lacks the grant */
+} Writers;
+
+/* Whether a transaction that has written is open on the source. */
+extern Writers source_writers(TdsConnection *connection);
+
+#endif

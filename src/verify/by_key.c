@@ -1,0 +1,295 @@
+/*
+ * by_key.c
+ *		Comparing a table row by row, through its key.
+ */
+#include "postgres.h"
+
+#include "verify/by_key.h"
+
+#include "utils/datum.h"
+#include "utils/memutils.h"
+
+#include "apply/apply.h"
+#include "source/keys.h"
+#include "verify/sightings.h"
+
+typedef struct KeyBatch
+{
+	MemoryContext context;
+	int look;
+	int count;
+	Bytes keys[SCAN_MAX_TUPLES];
+	ByteMap *answered; /* by key_identity */
+} KeyBatch;
+
+static KeyBatch *
+batch_create(int look)
+{
+	KeyBatch *batch = palloc0(sizeof(KeyBatch));
+
+	batch->context = CurrentMemoryContext;
+	batch->look = look;
+	batch->answered = byte_map_create(CurrentMemoryContext, SCAN_MAX_TUPLES, NULL);
+	return batch;
+}
+
+bool
+can_compare_by_key(const Comparison *comparison)
+{
+	const Target *target = comparison->target;
+
+	for (int i = 0; i < target->key_count; i++)
+	{
+		if (!converter_can_look_up(target->converters[target->key_columns[i]]))
+			return false;
+	}
+	return target->key_count > 0;
+}
+
+/* The leaf whose old_row now has the key of target->row, or NULL. */
+static Leaf *
+find_row(Comparison *comparison)
+{
+	Target *target = comparison->target;
+	Leaf *leaf = target_leaf(target, &target->row);
+
+	return leaf_find(leaf, &target->row, leaf->old_row) ? leaf : NULL;
+}
+
+static bool
+column_differs(const Comparison *comparison, Leaf *leaf, int column)
+{
+	const TargetRow *row = &comparison->target->row;
+	Form_pg_attribute attribute = target_column(comparison->target, column);
+	bool is_null;
+	Datum stored = slot_getattr(leaf->old_row, leaf->attributes[column] + 1, &is_null);
+
+	if (is_null || row->nulls[column])
+		return is_null != row->nulls[column];
+	return !datum_image_eq(stored, row->values[column], attribute->attbyval, attribute->attlen) &&
+		   strcmp(leaf_text(leaf, leaf->old_row, column), value_text(comparison, column)) != 0;
+}
+
+static void
+check_source_row(Comparison *comparison, Bytes key, bool belongs, void *arg)
+{
+	Leaf *leaf = find_row(comparison);
+	bool differs = belongs != (leaf != NULL);
+
+	for (int i = 0; leaf != NULL && !differs && i < comparison->table->def.column_count; i++)
+		differs = column_differs(comparison, leaf, i);
+	if (differs)
+		suspect_add(comparison->table, key);
+}
+
+void
+compare_source_range(Comparison *comparison, Bytes after_key, Bytes through_key)
+{
+	const TableDef *def = &comparison->table->def;
+
+	visit_source_rows(comparison,
+					  (ScanSpec){.after_key = unpack_key(def, after_key),
+								 .through_key = unpack_key(def, through_key)},
+					  check_source_row, NULL);
+}
+
+/* The packed text forms of the key of target->row, or of a leaf's old_row. */
+static Bytes
+key_identity(const Comparison *comparison, Leaf *leaf)
+{
+	const Target *target = comparison->target;
+	StringInfoData packed;
+
+	initStringInfo(&packed);
+	for (int i = 0; i < target->key_count; i++)
+	{
+		int column = target->key_columns[i];
+		const char *text =
+			leaf != NULL ? leaf_text(leaf, leaf->old_row, column) : value_text(comparison, column);
+
+		pack_value(&packed,
+				   &(SourceValue){text != NULL ? VALUE_STORED : VALUE_NULL,
+								  {(const uint8_t *) text, text != NULL ? strlen(text) : 0}});
+	}
+	return bytes_of(&packed);
+}
+
+static void
+note_answered(KeyBatch *batch, Bytes identity)
+{
+	MemoryContext previous = MemoryContextSwitchTo(batch->context);
+
+	byte_map_put(batch->answered, bytes_copy(identity), batch);
+	MemoryContextSwitchTo(previous);
+}
+
+/* The key of target->row as the source stores it.  No bytes if the source cannot have it. */
+static Bytes
+source_key_of(const Comparison *comparison)
+{
+	const Target *target = comparison->target;
+	StringInfoData packed;
+	StringInfoData stored;
+
+	initStringInfo(&packed);
+	initStringInfo(&stored);
+	for (int i = 0; i < target->key_count; i++)
+	{
+		int column = target->key_columns[i];
+
+		resetStringInfo(&stored);
+		if (target->row.nulls[column] ||
+			!encode_for_lookup(target->converters[column], target->row.values[column], &stored))
+			return NO_BYTES;
+		pack_value(&packed, &(SourceValue){VALUE_STORED, bytes_of(&stored)});
+	}
+	return bytes_of(&packed);
+}
+
+typedef struct TargetKey
+{
+	Bytes source_key;
+	Bytes identity;
+} TargetKey;
+
+typedef struct TargetKeys
+{
+	MemoryContext context;
+	List *keys;
+} TargetKeys;
+
+static void
+collect_target_key(Comparison *comparison, TransactionId writer, void *arg)
+{
+	TargetKeys *collected = arg;
+	TargetKey key = {source_key_of(comparison), key_identity(comparison, NULL)};
+	MemoryContext previous;
+	TargetKey *copy;
+
+	if (key.source_key.data == NULL)
+	{
+		difference_of_impossible_key(
+			comparison->table, target_describe_key(comparison->target, &comparison->target->row));
+		return;
+	}
+	previous = MemoryContextSwitchTo(collected->context);
+	copy = palloc(sizeof(TargetKey));
+	*copy = (TargetKey){bytes_copy(key.source_key), bytes_copy(key.identity)};
+	collected->keys = lappend(collected->keys, copy);
+	MemoryContextSwitchTo(previous);
+}
+
+static void
+note_source_key(Comparison *comparison, Bytes key, bool belongs, void *batch)
+{
+	note_answered(batch, key_identity(comparison, NULL));
+}
+
+static void
+ask_for_keys(Comparison *comparison, List *keys, int first)
+{
+	const TableDef *def = &comparison->table->def;
+	KeyBatch *batch = batch_create(0);
+	bool *wanted = palloc(def->column_count);
+	int64 rows = comparison->rows;
+	ScanSpec spec;
+
+	batch->count = Min(list_length(keys) - first, SCAN_MAX_TUPLES);
+	for (int i = 0; i < batch->count; i++)
+		batch->keys[i] = ((TargetKey *) list_nth(keys, first + i))->source_key;
+	for (int i = 0; i < def->column_count; i++)
+		wanted[i] = def->columns[i].key_ordinal > 0;
+	spec = scan_of_keys(def, batch->keys, batch->count);
+	spec.wanted = wanted;
+	visit_source_rows(comparison, spec, note_source_key, batch);
+	comparison->rows = rows;
+
+	for (int i = 0; i < batch->count; i++)
+	{
+		if (byte_map_get(batch->answered, ((TargetKey *) list_nth(keys, first + i))->identity) ==
+			NULL)
+			suspect_add(comparison->table, batch->keys[i]);
+	}
+}
+
+bool
+compare_target_blocks(Comparison *comparison, Oid relation, BlockNumber first, BlockNumber count)
+{
+	TargetKeys collected = {CurrentMemoryContext, NIL};
+	bool has_more =
+		visit_target_rows(comparison, relation, first, count, collect_target_key, &collected);
+
+	for (int i = 0; i < list_length(collected.keys); i += SCAN_MAX_TUPLES)
+		ask_for_keys(comparison, collected.keys, i);
+	return has_more;
+}
+
+static Sighting
+sighting_of(const Comparison *comparison, Bytes key, const TargetRow *row, const char *kind,
+			Leaf *leaf)
+{
+	return (Sighting){.source_key = key,
+					  .key = target_describe_key(comparison->target, row),
+					  .kind = kind,
+					  .row_version =
+						  leaf != NULL ? psprintf("%u", row_writer(leaf->old_row)) : NULL};
+}
+
+static void
+look_at_source_row(Comparison *comparison, Bytes key, bool belongs, void *arg)
+{
+	const TableDef *def = &comparison->table->def;
+	KeyBatch *batch = arg;
+	Leaf *leaf = belongs ? find_row(comparison) : NULL;
+	Sighting sighting = sighting_of(comparison, key, &comparison->target->row,
+									leaf != NULL ? "wrong" : "missing", leaf);
+
+	if (leaf == NULL)
+	{
+		if (belongs)
+			sighting_note(comparison->table, batch->look, &sighting);
+		return;
+	}
+	note_answered(batch, key_identity(comparison, leaf));
+	for (int i = 0; i < def->column_count; i++)
+	{
+		if (!column_differs(comparison, leaf, i))
+			continue;
+		sighting.column = def->columns[i].name;
+		sighting.source_value = value_text(comparison, i);
+		sighting.target_value = leaf_text(leaf, leaf->old_row, i);
+		sighting_note(comparison->table, batch->look, &sighting);
+	}
+}
+
+static void
+look_for_extra_row(Comparison *comparison, const KeyBatch *batch, Bytes key)
+{
+	Target *target = comparison->target;
+	Sighting sighting;
+	Leaf *leaf;
+
+	target_convert_key(target, key);
+	leaf = target_leaf(target, &target->old_key);
+	if (!leaf_find(leaf, &target->old_key, leaf->old_row) ||
+		byte_map_get(batch->answered, key_identity(comparison, leaf)) != NULL)
+		return;
+	sighting = sighting_of(comparison, key, &target->old_key, "extra", leaf);
+	sighting_note(comparison->table, batch->look, &sighting);
+}
+
+bool
+look_at_keys(Comparison *comparison, int look)
+{
+	KeyBatch *batch = batch_create(look);
+
+	batch->count = suspects_due(comparison->table, look, batch->keys, SCAN_MAX_TUPLES);
+	if (batch->count == 0)
+		return false;
+	visit_source_rows(comparison, scan_of_keys(&comparison->table->def, batch->keys, batch->count),
+					  look_at_source_row, batch);
+	for (int i = 0; i < batch->count; i++)
+		look_for_extra_row(comparison, batch, batch->keys[i]);
+	suspects_clear(comparison->table, look, batch->keys[batch->count - 1]);
+	return true;
+}

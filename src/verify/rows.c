@@ -1,0 +1,138 @@
+/*
+ * rows.c
+ *		A comparison's rows, from either side, in the target's types.
+ */
+#include "postgres.h"
+
+#include "verify/rows.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "apply/apply.h"
+#include "apply/target_check.h"
+
+void
+visit_source_rows(Comparison *comparison, ScanSpec spec, SourceVisitor visit, void *arg)
+{
+	MemoryContext outer = CurrentMemoryContext;
+	MemoryContext per_row = AllocSetContextCreate(outer, "sqlcapture row", ALLOCSET_DEFAULT_SIZES);
+	Target *target = comparison->target;
+	const RemoteRow *row;
+	RemoteScan *scan;
+
+	spec.table = &comparison->table->def;
+	scan = remote_scan_begin(comparison->connection, &spec);
+	while ((row = remote_scan_next(scan)) != NULL)
+	{
+		MemoryContextSwitchTo(per_row);
+		target_convert_to_compare(target, row->values);
+		visit(comparison, apply_locator(comparison->table, row->values),
+			  target->filter == NULL || spec.wanted != NULL ||
+				  row_filter_passes(target->filter, &target->row, NULL),
+			  arg);
+		MemoryContextSwitchTo(outer);
+		MemoryContextReset(per_row);
+		comparison->rows++;
+	}
+	remote_scan_end(scan);
+	MemoryContextDelete(per_row);
+}
+
+static int
+compare_files(const ListCell *a, const ListCell *b)
+{
+	Oid first = ((const TargetFile *) lfirst(a))->file;
+	Oid second = ((const TargetFile *) lfirst(b))->file;
+
+	return (first > second) - (first < second);
+}
+
+List *
+target_files(const Comparison *comparison)
+{
+	List *files = NIL;
+	ListCell *cell;
+
+	foreach(cell, find_all_inheritors(comparison->table->target, AccessShareLock, NULL))
+	{
+		Relation relation = table_open(lfirst_oid(cell), NoLock);
+		TargetFile *file = palloc(sizeof(TargetFile));
+
+		*file = (TargetFile){lfirst_oid(cell), relation->rd_rel->relfilenode};
+		if (relation->rd_rel->relkind == RELKIND_RELATION)
+			files = lappend(files, file);
+		table_close(relation, NoLock);
+	}
+	list_sort(files, compare_files);
+	return files;
+}
+
+TransactionId
+row_writer(TupleTableSlot *row)
+{
+	bool is_null;
+
+	return DatumGetTransactionId(slot_getsysattr(row, MinTransactionIdAttributeNumber, &is_null));
+}
+
+bool
+visit_target_rows(Comparison *comparison, Oid relation_id, BlockNumber first, BlockNumber count,
+				  void (*visit)(Comparison *comparison, TransactionId writer, void *arg), void *arg)
+{
+	MemoryContext outer = CurrentMemoryContext;
+	MemoryContext per_row = AllocSetContextCreate(outer, "sqlcapture row", ALLOCSET_DEFAULT_SIZES);
+	int column_count = comparison->table->def.column_count;
+	TargetRow *row = &comparison->target->row;
+	Relation relation = table_open(relation_id, AccessShareLock);
+	TupleTableSlot *slot = table_slot_create(relation, NULL);
+	AttrNumber *attributes = palloc(sizeof(AttrNumber) * column_count);
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	bool has_more = (uint64) first + count < RelationGetNumberOfBlocks(relation);
+	ItemPointerData from;
+	ItemPointerData to;
+	TableScanDesc scan;
+
+	for (int i = 0; i < column_count; i++)
+		attributes[i] = target_attribute(relation, comparison->table, i);
+	ItemPointerSet(&from, first, FirstOffsetNumber);
+	ItemPointerSet(&to, has_more ? first + count - 1 : MaxBlockNumber, MaxOffsetNumber);
+	scan = table_beginscan_tidrange(relation, snapshot, &from, &to);
+	while (table_scan_getnextslot_tidrange(scan, ForwardScanDirection, slot))
+	{
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextSwitchTo(per_row);
+		for (int i = 0; i < column_count; i++)
+			row->values[i] = slot_getattr(slot, attributes[i], &row->nulls[i]);
+		visit(comparison, row_writer(slot), arg);
+		MemoryContextSwitchTo(outer);
+		MemoryContextReset(per_row);
+		comparison->rows++;
+	}
+	table_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	ExecDropSingleTupleTableSlot(slot);
+	table_close(relation, NoLock);
+	MemoryContextDelete(per_row);
+	return has_more;
+}
+
+char *
+value_text(const Comparison *comparison, int column)
+{
+	const Target *target = comparison->target;
+	bool is_varlena;
+	Oid output;
+
+	if (target->row.nulls[column])
+		return NULL;
+	getTypeOutputInfo(target_column(target, column)->atttypid, &output, &is_varlena);
+	return OidOutputFunctionCall(output, target->row.values[column]);
+}

@@ -1,0 +1,48 @@
+/*
+ * rows.h
+ *		A comparison's rows, from either side, in the target's types.
+ */
+#ifndef SQLCAPTURE_ROWS_H
+#define SQLCAPTURE_ROWS_H
+
+#include "apply/target.h"
+#include "tds/scan.h"
+
+typedef struct Comparison
+{
+	TdsConnection *connection;
+	TrackedTable *table;
+	Target *target;
+	int64 rows; /* read in this step */
+} Comparison;
+
+/*
+ * A visitor finds its row in target->row, and runs in a memory context that lasts for that row. One
+ * of the source comes with its packed key, and with whether the row filter lets it in.
+ */
+typedef void (*SourceVisitor)(Comparison *comparison, Bytes key, bool belongs, void *arg);
+
+extern void visit_source_rows(Comparison *comparison, ScanSpec spec, SourceVisitor visit,
+							  void *arg);
+
+/* The files that hold the target's rows, in rising order: its own, or its partitions'. */
+typedef struct TargetFile
+{
+	Oid relation;
+	Oid file;
+} TargetFile;
+
+extern List *target_files(const Comparison *comparison);
+
+/* Visits the rows in some blocks, with their xmin.  False if the relation has no later block. */
+extern bool
+visit_target_rows(Comparison *comparison, Oid relation, BlockNumber first, BlockNumber count,
+				  void (*visit)(Comparison *comparison, TransactionId writer, void *arg),
+				  void *arg);
+
+/* A column of target->row in text form; NULL for NULL. */
+extern char *value_text(const Comparison *comparison, int column);
+
+extern TransactionId row_writer(TupleTableSlot *row);
+
+#endif

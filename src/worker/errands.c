@@ -1,0 +1,161 @@
+/*
+ * errands.c
+ *		Work for a pipeline that takes a process of its own: scheduled verifying, and indexes.
+ */
+#include "postgres.h"
+
+#include "worker/errands.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "apply/batch.h"
+#include "apply/versions.h"
+#include "common/process.h"
+#include "common/steps.h"
+#include "migrate/indexes.h"
+#include "state/events.h"
+#include "state/sync.h"
+#include "verify/verify.h"
+#include "worker/session.h"
+
+/* A verifier that fails would otherwise fail again at once. */
+#define RELAUNCH_MS 60000
+
+extern PGDLLEXPORT void sqlcapture_verifier_main(Datum database);
+extern PGDLLEXPORT void sqlcapture_builder_main(Datum database);
+
+static BackgroundWorkerHandle *verifier;
+
+static void
+stop_process(int code, Datum handle)
+{
+	if (*(BackgroundWorkerHandle **) DatumGetPointer(handle) != NULL)
+		TerminateBackgroundWorker(*(BackgroundWorkerHandle **) DatumGetPointer(handle));
+}
+
+static void
+launch_verifier(const Pipeline *pipeline, int32 table_due)
+{
+	static TimestampTz launched_at;
+	static int32 launched_for;
+	MemoryContext previous;
+
+	if (table_due == launched_for &&
+		!TimestampDifferenceExceeds(launched_at, GetCurrentTimestamp(), RELAUNCH_MS))
+		return;
+	if (launched_at == 0)
+		before_shmem_exit(stop_process, PointerGetDatum(&verifier));
+	launched_at = GetCurrentTimestamp();
+	launched_for = table_due;
+	previous = MemoryContextSwitchTo(TopMemoryContext);
+	verifier = process_launch("verifier", "sqlcapture_verifier_main",
+							  ObjectIdGetDatum(MyDatabaseId), pipeline->id);
+	MemoryContextSwitchTo(previous);
+}
+
+void
+errands_tend(const Pipeline *pipeline)
+{
+	MemoryContext previous;
+	int32 table_due;
+	pid_t pid;
+
+	if (verifier != NULL && GetBackgroundWorkerPid(verifier, &pid) == BGWH_STOPPED)
+	{
+		pfree(verifier);
+		verifier = NULL;
+	}
+	if (!pipeline->history && (verifier != NULL || !pipeline->has_schedule))
+		return;
+	batch_begin();
+	previous = MemoryContextSwitchTo(TopTransactionContext);
+	while (pipeline->history && versions_prune(pipeline->id) && !batch_is_due())
+		CHECK_FOR_INTERRUPTS();
+	table_due = verifier == NULL ? verify_table_due(pipeline->id) : 0;
+	MemoryContextSwitchTo(previous);
+	batch_commit(NULL, false);
+	if (table_due != 0)
+		launch_verifier(pipeline, table_due);
+}
+
+/* Leaves a step open. */
+static Pipeline *
+begin_errand(Oid database)
+{
+	Pipeline *pipeline;
+
+	process_begin();
+	session_connect(database);
+	MemoryContextSwitchTo(TopMemoryContext);
+	step_begin();
+	MemoryContextSwitchTo(TopMemoryContext);
+	pipeline = pipeline_by_id((int32) process_token());
+	if (pipeline == NULL)
+		proc_exit(0);
+	session_become_owner(pipeline);
+	step_next();
+	return pipeline;
+}
+
+static void
+note_failure(const Pipeline *pipeline)
+{
+	ErrorData *error;
+
+	MemoryContextSwitchTo(TopMemoryContext);
+	error = CopyErrorData();
+	EmitErrorReport();
+	FlushErrorState();
+	AbortOutOfAnyTransaction();
+	step_begin();
+	event_record(pipeline->id, NULL, "problem",
+				 psprintf("the scheduled verify failed: %s", error->message));
+}
+
+void
+sqlcapture_verifier_main(Datum database)
+{
+	Pipeline *pipeline = begin_errand(DatumGetObjectId(database));
+
+	PG_TRY();
+	{
+		int32 table_id;
+
+		while ((table_id = verify_table_due(pipeline->id)) != 0)
+			(void) verify_table(pipeline, table_id);
+	}
+	PG_CATCH();
+	{
+		note_failure(pipeline);
+	}
+	PG_END_TRY();
+	step_commit();
+}
+
+void
+sqlcapture_builder_main(Datum database)
+{
+	indexes_build(begin_errand(DatumGetObjectId(database)));
+	step_commit();
+}
+
+void
+errand_build_indexes(const Pipeline *pipeline)
+{
+	BackgroundWorkerHandle *builder = process_launch("index builder", "sqlcapture_builder_main",
+													 ObjectIdGetDatum(MyDatabaseId), pipeline->id);
+
+	if (builder == NULL)
+		ereport(ERROR, (errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+						errmsg("no background process is free to build the indexes"),
+						errhint("Raise max_worker_processes and restart PostgreSQL.")));
+	PG_ENSURE_ERROR_CLEANUP(stop_process, PointerGetDatum(&builder));
+	{
+		(void) WaitForBackgroundWorkerShutdown(builder);
+	}
+	PG_END_ENSURE_ERROR_CLEANUP(stop_process, PointerGetDatum(&builder));
+}

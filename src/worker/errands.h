@@ -1,0 +1,16 @@
+/*
+ * errands.h
+ *		Work for a pipeline that takes a process of its own: scheduled verifying, and indexes.
+ */
+#ifndef SQLCAPTURE_ERRANDS_H
+#define SQLCAPTURE_ERRANDS_H
+
+#include "state/pipeline.h"
+
+/* For the pipeline's worker, now and then: prunes history, and sees to the schedule. */
+extern void errands_tend(const Pipeline *pipeline);
+
+/* Builds the indexes that are listed and missing.  The caller must hold no snapshot or lock. */
+extern void errand_build_indexes(const Pipeline *pipeline);
+
+#endif
