@@ -6,7 +6,8 @@ WERROR ?=
 SHARED_SOURCES = $(wildcard src/broker/*.c)
 SERVER_SOURCES = $(wildcard src/broker/server/*.c src/broker/server/linux/*.c)
 BROKER_SOURCES = $(SERVER_SOURCES) $(SHARED_SOURCES) src/format/fault.c
-PROGRAMS = $(if $(SERVER_SOURCES),build/sqlcapture-broker)
+PROGRAMS = $(if $(SERVER_SOURCES),build/sqlcapture-broker) build/sqlcapture
+CLIENT_SOURCES = $(wildcard src/cli/*.c src/format/*.c)
 
 WARNINGS = -Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes -Wdeclaration-after-statement
 COMMON_CFLAGS = -std=gnu11 $(WARNINGS) $(if $(WERROR),-Werror) -MMD -MP
@@ -14,6 +15,7 @@ PLAIN_CPPFLAGS = -Isrc -D_GNU_SOURCE
 PLAIN_LIBS = -lssl -lcrypto -lm -pthread
 FORMAT_LIBS = -lzstd
 SERVER_HEADERS := $(shell $(PG_CONFIG) --includedir-server 2>/dev/null)
+CLIENT_CPPFLAGS := -isystem $(shell $(PG_CONFIG) --includedir 2>/dev/null)
 
 EXTENSION = $(basename $(wildcard *.control))
 DATA = $(wildcard sql/sqlcapture--*.sql)
@@ -48,14 +50,25 @@ build/programs/%.o: %.c
 build/sqlcapture-broker: $(BROKER_SOURCES:%.c=build/programs/%.o)
 	$(CC) -Wl,-z,relro,-z,now -o $@ $^ $(PLAIN_LIBS)
 
+build/programs/src/cli/%.o: PLAIN_CPPFLAGS += $(CLIENT_CPPFLAGS)
+
+# PGXS gives the linker libpq's folder, and the run path if this PostgreSQL uses one.
+build/sqlcapture: $(CLIENT_SOURCES:%.c=build/programs/%.o)
+	$(CC) -Wl,-z,relro,-z,now -o $@ $^ $(libpq) $(if $(filter yes,$(enable_rpath)),$(rpath)) \
+		-lm $(FORMAT_LIBS)
+
 install-programs: $(PROGRAMS)
-	$(MKDIR_P) '$(DESTDIR)$(bindir)'
+	$(MKDIR_P) '$(DESTDIR)$(bindir)' '$(DESTDIR)$(mandir)/man1'
+	$(INSTALL_DATA) docs/man/sqlcapture.1 '$(DESTDIR)$(mandir)/man1/'
 	$(if $^,$(INSTALL_PROGRAM) $^ '$(DESTDIR)$(bindir)/')
 
 uninstall-programs:
+	rm -f '$(DESTDIR)$(mandir)/man1/sqlcapture.1'
 	rm -f $(foreach program,$(notdir $(PROGRAMS)),'$(DESTDIR)$(bindir)/$(program)')
 
 .PHONY: all install install-programs uninstall-programs
+
+-include $(CLIENT_SOURCES:%.c=build/programs/%.d)
 
 include test/tests.mk test/fuzz/fuzz.mk
 include packaging/packaging.mk

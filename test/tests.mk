@@ -91,7 +91,7 @@ lint-c: $(TIDY_TARGETS)
 	@clang-format --dry-run -Werror $(C_FILES)
 
 tidy/%:
-	@clang-tidy --quiet $* -- $(PLAIN_CPPFLAGS) $(PG_CPPFLAGS) -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(PLAIN_CPPFLAGS) $(PG_CPPFLAGS) $(CLIENT_CPPFLAGS) -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
 
 lint-python:
 	$(PYTHON3) -m flake8

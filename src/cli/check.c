@@ -1,0 +1,165 @@
+/*
+ * check.c
+ *		sqlcapture check: a verdict and an exit code, by the conventions of Nagios plug-ins.
+ *
+ * Only what is known to be well is OK.  A state that this release has not heard of is unknown, and
+ * so is seeing no pipeline, which is what a role without privileges sees.
+ */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/overview.h"
+
+#define MOST_NAMED 3
+
+/* From best to worst. */
+typedef enum Health
+{
+	HEALTH_OK,
+	HEALTH_WARNING,
+	HEALTH_UNKNOWN,
+	HEALTH_CRITICAL
+} Health;
+
+static const struct
+{
+	const char *word;
+	int exit_code;
+} verdicts[] = {{"OK", 0}, {"WARNING", 1}, {"UNKNOWN", EXIT_UNKNOWN}, {"CRITICAL", 2}};
+
+typedef struct State
+{
+	const char *name;
+	Health health;
+	bool follows; /* is meant to be keeping up, so its lag counts */
+} State;
+
+static const State states[] = {
+	{"streaming", HEALTH_OK, true},		{"cut_over", HEALTH_OK, false},
+	{"retrying", HEALTH_WARNING, true}, {"loading", HEALTH_WARNING, false},
+	{"paused", HEALTH_WARNING, false},	{"stopped", HEALTH_WARNING, false},
+	{"halted", HEALTH_CRITICAL, false}, {NULL, HEALTH_UNKNOWN, false},
+};
+
+static Health
+worse(Health a, Health b)
+{
+	return a > b ? a : b;
+}
+
+/* Names the first few of a pipeline's rows, and returns how many it has. */
+static int
+put_rows_of(FILE *out, ResultRow pipeline, const PGresult *rows, const char *column)
+{
+	int count = 0;
+
+	FOR_EACH_ROW(row, rows)
+	{
+		if (!row_is(row, "pipeline", row_text(pipeline, "pipeline")) || count++ >= MOST_NAMED)
+			continue;
+		put(out, ", ");
+		put_text(out, row_text(row, "place"));
+		put(out, "%s", row_is(row, "place", "") ? "" : " ");
+		put_text(out, row_text(row, column));
+	}
+	if (count > MOST_NAMED)
+		put(out, " and %d more", count - MOST_NAMED);
+	return count;
+}
+
+/* A worker that has never reached the end of the log has no lag, however long it has failed. */
+static double
+seconds_behind(const Overview *overview, ResultRow pipeline)
+{
+	double seconds = row_number(pipeline, "lag_seconds");
+
+	FOR_EACH_ROW(row, overview->problems)
+	{
+		if (row_is(pipeline, "state", "retrying") && row_is(row, "place", "") &&
+			row_is(row, "pipeline", row_text(pipeline, "pipeline")) &&
+			row_is(pipeline, "lag_seconds", ""))
+			seconds = fmax(seconds, row_number(row, "age"));
+	}
+	return seconds;
+}
+
+static Health
+judge_lag(FILE *out, const Options *options, double seconds)
+{
+	char text[DURATION_SIZE];
+
+	put(out, ", lag %s", isnan(seconds) ? "not yet known" : duration_text(seconds, text));
+	if (seconds > options->critical_lag)
+		return HEALTH_CRITICAL;
+	return seconds <= options->warning_lag ? HEALTH_OK : HEALTH_WARNING;
+}
+
+static Health
+judge(FILE *out, const Options *options, const Overview *overview, ResultRow pipeline)
+{
+	const State *state = states;
+	Health health;
+
+	while (state->name != NULL && !row_is(pipeline, "state", state->name))
+		state++;
+	health = state->health;
+	put_text(out, row_text(pipeline, "pipeline"));
+	put(out, " ");
+	put_text(out, row_text(pipeline, "state"));
+	if (state->follows)
+		health = worse(health, judge_lag(out, options, seconds_behind(overview, pipeline)));
+	if (put_rows_of(out, pipeline, overview->problems, "code") > 0)
+		health = worse(health, HEALTH_WARNING);
+	if (put_rows_of(out, pipeline, overview->stale, "state") > 0)
+		health = HEALTH_CRITICAL;
+	return health;
+}
+
+static Health
+judge_all(FILE *out, Session *session)
+{
+	Health health = HEALTH_UNKNOWN;
+	Overview overview;
+
+	if (!overview_read(session, &overview))
+		put_lines(out, session->error, 2);
+	else if (PQntuples(overview.pipelines) == 0)
+		put(out, NO_PIPELINES);
+	else
+	{
+		health = HEALTH_OK;
+		FOR_EACH_ROW(row, overview.pipelines)
+		{
+			put(out, "%s", row.number > 0 ? "; " : "");
+			health = worse(health, judge(out, session->options, &overview, row));
+		}
+	}
+	overview_free(&overview);
+	return health;
+}
+
+int
+run_check(const Options *options)
+{
+	Session session = {.options = options};
+	char *reasons;
+	FILE *out = open_text(&reasons);
+	Health health = judge_all(out, &session);
+
+	close_text(out);
+	session_close(&session);
+
+	/* A monitor would take what follows a bar for performance data. */
+	put(stdout, "%s: ", verdicts[health].word);
+	for (char *left = reasons; left != NULL;)
+	{
+		const char *piece = strsep(&left, "|");
+
+		put(stdout, "%s%s", piece, left != NULL ? "\\x7c" : "\n");
+	}
+	free(reasons);
+	return verdicts[health].exit_code;
+}

@@ -1,0 +1,54 @@
+/*
+ * main.c
+ *		sqlcapture, the command-line client.
+ */
+#include <locale.h>
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+
+#define PROGRAM_VERSION "1.0.0"
+
+static int
+run(const Options *options)
+{
+	switch (options->command)
+	{
+		case COMMAND_STATUS:
+			return run_status(options);
+		case COMMAND_CHECK:
+			return run_check(options);
+		case COMMAND_METRICS:
+			return run_metrics(options);
+		case COMMAND_READINESS:
+			return run_readiness(options);
+		case COMMAND_DUMP:
+			return run_dump(options);
+		case COMMAND_VERSION:
+			put(stdout, PROGRAM_NAME " " PROGRAM_VERSION "\n");
+			return EXIT_SUCCESS;
+		default:
+			put(stdout, "%s", options_help);
+			return EXIT_SUCCESS;
+	}
+}
+
+int
+main(int argc, char **argv)
+{
+	static Options options;
+
+	/* Only the character set: numbers must keep their decimal point. */
+	(void) setlocale(LC_CTYPE, "");
+	if (options_parse(argc, argv, &options))
+	{
+		int code = run(&options);
+
+		if (output_flush())
+			return code;
+	}
+	else
+		put(stderr, "Try \"" PROGRAM_NAME " --help\" for more information.\n");
+	return options.command == COMMAND_CHECK ? EXIT_UNKNOWN : EXIT_TROUBLE;
+}

@@ -1,0 +1,145 @@
+/*
+ * readiness.c
+ *		sqlcapture readiness: what a source lacks, and the fixes.
+ */
+#include <stdlib.h>
+#include <strings.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/session.h"
+
+#define INDENT 9
+
+static const char findings_query[] =
+	"SELECT *, source_schema || '.' || source_table AS place, to_jsonb(r) AS json"
+	" FROM sqlcapture.readiness(server => $1, mode => $2, tables => $3, target_schema => $4,"
+	" names => $5, start_at => $6) AS r";
+
+/* The patterns as an array's text, which the caller frees; NULL if there are none. */
+static char *
+table_array(const Options *options)
+{
+	char *text;
+	FILE *out;
+
+	if (options->table_count == 0)
+		return NULL;
+	out = open_text(&text);
+	for (int i = 0; i < options->table_count; i++)
+	{
+		put(out, "%c\"", i == 0 ? '{' : ',');
+		for (const char *at = options->tables[i]; *at != '\0'; at++)
+			put(out, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
+		put(out, "\"");
+	}
+	put(out, "}");
+	close_text(out);
+	return text;
+}
+
+static int
+count_of(const PGresult *findings, const char *severity)
+{
+	int count = 0;
+
+	FOR_EACH_ROW(row, findings)
+	{
+		count += row_is(row, "severity", severity);
+	}
+	return count;
+}
+
+static void
+put_finding(ResultRow finding)
+{
+	put(stdout, "%-*s", INDENT, row_is(finding, "ok", "t") ? "ok" : row_text(finding, "severity"));
+	put_text(stdout, row_text(finding, "requirement"));
+	put(stdout, "%s", row_is(finding, "place", "") ? "" : ", ");
+	put_text(stdout, row_text(finding, "place"));
+	put(stdout, ": ");
+	put_text(stdout, row_text(finding, "detail"));
+	if (!row_is(finding, "fix", ""))
+	{
+		put(stdout, "\n%*sFix: ", INDENT, "");
+		put_lines(stdout, row_text(finding, "fix"), INDENT + 5);
+	}
+	put(stdout, "\n");
+}
+
+/* What each of thousands of tables meets, or each mode, would bury the rest.  JSON has it. */
+static bool
+is_worth_showing(ResultRow finding, bool for_every_mode)
+{
+	if (!row_is(finding, "ok", "t") || row_is(finding, "requirement", "mode"))
+		return true;
+	return row_is(finding, "place", "") && !for_every_mode;
+}
+
+static void
+put_findings(const PGresult *findings, bool for_every_mode)
+{
+	int errors = count_of(findings, "error");
+	int warnings = count_of(findings, "warning");
+	const char *mode = "";
+
+	FOR_EACH_ROW(row, findings)
+	{
+		if (!is_worth_showing(row, for_every_mode))
+			continue;
+		if (!row_is(row, "mode", mode))
+		{
+			put(stdout, "%sMode ", *mode != '\0' ? "\n" : "");
+			mode = row_text(row, "mode");
+			put_text(stdout, mode);
+			put(stdout, "\n");
+		}
+		put_finding(row);
+	}
+	put(stdout, "\n%s: %d error%s, %d warning%s.\n", errors > 0 ? "Not ready" : "Ready", errors,
+		errors == 1 ? "" : "s", warnings, warnings == 1 ? "" : "s");
+}
+
+static void
+put_findings_as_json(const PGresult *findings)
+{
+	char *text;
+	FILE *out = open_text(&text);
+
+	put(out, "{\"ready\": %s, \"findings\": [", count_of(findings, "error") ? "false" : "true");
+	FOR_EACH_ROW(row, findings)
+	{
+		put(out, "%s%s", row.number > 0 ? ", " : "", row_text(row, "json"));
+	}
+	put(out, "]}");
+	close_text(out);
+	put_json(stdout, text);
+	free(text);
+}
+
+int
+run_readiness(const Options *options)
+{
+	Session session = {.options = options};
+	char *tables = table_array(options);
+	const char *parameters[] = {options->subject,		options->mode,	tables,
+								options->target_schema, options->names, options->start_at};
+	PGresult *findings =
+		session_begin(&session) ? session_query(&session, findings_query, 6, parameters) : NULL;
+	int code;
+
+	free(tables);
+	session_close(&session);
+	if (findings == NULL)
+	{
+		complain("%s", session.error);
+		return EXIT_TROUBLE;
+	}
+	if (options->json)
+		put_findings_as_json(findings);
+	else
+		put_findings(findings, strcasecmp(options->mode, "auto") == 0);
+	code = count_of(findings, "error") > 0 ? EXIT_NOT_READY : EXIT_SUCCESS;
+	PQclear(findings);
+	return code;
+}

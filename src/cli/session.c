@@ -1,0 +1,179 @@
+/*
+ * session.c
+ *		A connection to PostgreSQL, made as psql would make it, and the rows that it returns.
+ */
+#include "cli/session.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+
+#define SESSION_FAIL(session, ...) \
+	((void) snprintf((session)->error, sizeof((session)->error), __VA_ARGS__), false)
+
+/* The server's messages can quote the source's names. */
+static void
+show_notice(void *arg, const char *message)
+{
+	put_lines(stderr, message, 2);
+	put(stderr, "\n");
+}
+
+/* What a connection string in dbname sets overrides the keywords before it, as in psql. */
+static void
+try_to_connect(Session *session)
+{
+	static const char *const keywords[] = {"host",
+										   "port",
+										   "user",
+										   "password",
+										   "dbname",
+										   "fallback_application_name",
+										   "client_encoding",
+										   NULL};
+	const Options *options = session->options;
+	const char *values[] = {options->host,	 options->port, options->user, session->password,
+							options->dbname, PROGRAM_NAME,	"UTF8",		   NULL};
+
+	PQfinish(session->connection);
+	session->connection = PQconnectdbParams(keywords, values, true);
+}
+
+static bool
+ensure_connection(Session *session)
+{
+	Prompt prompt = session->has_connected ? PROMPT_NEVER : session->options->prompt;
+
+	if (PQstatus(session->connection) == CONNECTION_OK)
+		return true;
+	if (prompt == PROMPT_ALWAYS)
+		session->password = getpass("Password: ");
+	try_to_connect(session);
+	if (prompt == PROMPT_IF_NEEDED && PQstatus(session->connection) != CONNECTION_OK &&
+		PQconnectionNeedsPassword(session->connection))
+	{
+		session->password = getpass("Password: ");
+		try_to_connect(session);
+	}
+	if (PQstatus(session->connection) != CONNECTION_OK)
+		return SESSION_FAIL(session, "%s", PQerrorMessage(session->connection));
+	PQsetNoticeProcessor(session->connection, show_notice, NULL);
+	session->has_connected = true;
+	return true;
+}
+
+static PGresult *
+checked(Session *session, PGresult *result)
+{
+	const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+	const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
+	const char *hint = PQresultErrorField(result, PG_DIAG_MESSAGE_HINT);
+
+	if (PQresultStatus(result) == PGRES_TUPLES_OK)
+		return result;
+	(void) SESSION_FAIL(session, "%s%s%s%s%s",
+						message ? message : PQerrorMessage(session->connection), detail ? "\n" : "",
+						detail ? detail : "", hint ? "\n" : "", hint ? hint : "");
+	PQclear(result);
+	return NULL;
+}
+
+PGresult *
+session_query(Session *session, const char *query, int count, const char *const *parameters)
+{
+	return checked(
+		session, PQexecParams(session->connection, query, count, NULL, parameters, NULL, NULL, 0));
+}
+
+PGresult *
+session_query_pipelines(Session *session, const char *query)
+{
+	return session_query(session, query, 1, &session->options->subject);
+}
+
+/* Frees the result, and returns whether it had a row. */
+static bool
+has_rows(PGresult *result)
+{
+	bool found = PQntuples(result) > 0;
+
+	PQclear(result);
+	return found;
+}
+
+bool
+session_begin(Session *session)
+{
+	static const char start[] =
+		"BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL search_path = pg_catalog, pg_temp;"
+		" SELECT FROM pg_extension WHERE extname = 'sqlcapture'";
+	PGresult *extension;
+
+	if (!ensure_connection(session))
+		return false;
+	extension = checked(session, PQexec(session->connection, start));
+	return extension != NULL &&
+		   (has_rows(extension) ||
+			SESSION_FAIL(session,
+						 "database \"%s\" does not have the extension sqlcapture\n"
+						 "Name the right database with --dbname, or run CREATE EXTENSION there.",
+						 PQdb(session->connection)));
+}
+
+bool
+session_begin_on_pipelines(Session *session)
+{
+	PGresult *named;
+
+	if (!session_begin(session))
+		return false;
+	if (session->options->subject == NULL)
+		return true;
+	named = session_query_pipelines(session, "SELECT FROM sqlcapture.status WHERE " IS_CHOSEN);
+	return named != NULL &&
+		   (has_rows(named) ||
+			SESSION_FAIL(session,
+						 "role \"%s\" sees no pipeline \"%s\" in database \"%s\"\n"
+						 "A pipeline is visible to its owner and to members of pg_monitor.",
+						 PQuser(session->connection), session->options->subject,
+						 PQdb(session->connection)));
+}
+
+void
+session_end(Session *session)
+{
+	if (PQstatus(session->connection) == CONNECTION_OK &&
+		PQtransactionStatus(session->connection) != PQTRANS_IDLE)
+		PQclear(PQexec(session->connection, "ROLLBACK"));
+}
+
+void
+session_close(Session *session)
+{
+	session_end(session);
+	PQfinish(session->connection);
+	session->connection = NULL;
+}
+
+const char *
+row_text(ResultRow row, const char *column)
+{
+	return PQgetvalue(row.result, row.number, PQfnumber(row.result, column));
+}
+
+double
+row_number(ResultRow row, const char *column)
+{
+	const char *text = row_text(row, column);
+
+	return *text == '\0' ? NAN : strtod(text, NULL);
+}
+
+bool
+row_is(ResultRow row, const char *column, const char *text)
+{
+	return strcmp(row_text(row, column), text) == 0;
+}

@@ -1,0 +1,54 @@
+/*
+ * session.h
+ *		A connection to PostgreSQL, made as psql would make it, and the rows that it returns.
+ */
+#ifndef SQLCAPTURE_CLI_SESSION_H
+#define SQLCAPTURE_CLI_SESSION_H
+
+#include <libpq-fe.h>
+
+#include "cli/options.h"
+
+/* Start it with only its options.  Whatever fails leaves the reason in error. */
+typedef struct Session
+{
+	const Options *options;
+	PGconn *connection;
+	bool has_connected;
+	const char *password;
+	char error[2048];
+} Session;
+
+/* Connects if need be, and starts a transaction with one snapshot and a safe search path. */
+extern bool session_begin(Session *session);
+
+/* Ends it, so that nothing is held between two looks. */
+extern void session_end(Session *session);
+extern void session_close(Session *session);
+
+/* NULL on failure.  The caller clears the result. */
+extern PGresult *session_query(Session *session, const char *query, int count,
+							   const char *const *parameters);
+
+/* Like session_begin, and fails if the command line names a pipeline that is not to be seen. */
+extern bool session_begin_on_pipelines(Session *session);
+
+/* For queries in which $1 is that pipeline, or NULL for all. */
+#define IS_CHOSEN "pipeline = coalesce($1::text, pipeline)"
+extern PGresult *session_query_pipelines(Session *session, const char *query);
+
+typedef struct ResultRow
+{
+	const PGresult *result;
+	int number;
+} ResultRow;
+
+#define FOR_EACH_ROW(row, rows) \
+	for (ResultRow row = {(rows), 0}; (row).number < PQntuples((row).result); (row).number++)
+
+/* A NULL is an empty text, and as a number NaN, for which every comparison is false. */
+extern const char *row_text(ResultRow row, const char *column);
+extern double row_number(ResultRow row, const char *column);
+extern bool row_is(ResultRow row, const char *column, const char *text);
+
+#endif
