@@ -125,7 +125,8 @@ moment_of_days(int64 days_from_2000, int64 microseconds, Moment *moment)
 	return days >= 0 && days <= PG_INT32_MAX;
 }
 
-/* A cast between a type with a time zone and one without depends on a setting, so has no reverse.
+/*
+ * A cast between a type with a time zone and one without depends on a setting, so has no reverse.
  */
 static bool
 read_moment_target(const Converter *converter, Datum value, Moment *moment)

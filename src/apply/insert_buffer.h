@@ -10,7 +10,8 @@
 
 #include "apply/leaf.h"
 
-/* Takes the leaf's new_row.  False if it has triggers or other unique indexes, which cannot wait.
+/*
+ * Takes the leaf's new_row.  False if it has triggers or other unique indexes, which cannot wait.
  */
 extern bool insert_buffer_add(Leaf *leaf);
 

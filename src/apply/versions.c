@@ -3,7 +3,7 @@
  *		The versions of rows, recorded for a pipeline that keeps history.
  *
  * Values are kept as text by the source's column id, which outlasts a rename, a new type and a
- *dump.
+ * dump.
  */
 #include "postgres.h"
 

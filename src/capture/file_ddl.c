@@ -3,8 +3,8 @@
  *		DDL on a source with nobody to ask, followed from the log's rows of system tables.
  *
  * Each table keeps the system rows that describe it, and is described from them again after each
- *DDL. What moves rows without logging them, such as a rebuild, cannot be followed: their images are
- *lost.
+ * DDL. What moves rows without logging them, such as a rebuild, cannot be followed: their images
+ * are lost.
  */
 #include "postgres.h"
 

@@ -3,8 +3,8 @@
  *		Tables that the log of a source with nobody to ask shows being created.
  *
  * Such a table is described from the system rows of the transaction that creates it.  The next
- *worker reads that transaction again with the table followed, and so sees every row that it ever
- *has.
+ * worker reads that transaction again with the table followed, and so sees every row that it ever
+ * has.
  */
 #include "postgres.h"
 

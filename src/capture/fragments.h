@@ -8,7 +8,8 @@
 #include "capture/followed.h"
 #include "format/data_file.h"
 
-/* Replaces each pointer among the values by its value from the file; with an owner, keeps a copy.
+/*
+ * Replaces each pointer among the values by its value from the file; with an owner, keeps a copy.
  */
 extern void fragments_load(const TrackedTable *table, DataFile *file, Bytes owner,
 						   SourceValue *values);

@@ -64,7 +64,8 @@ queue_unless_read_since(LiveChange *change)
 		queue(change);
 }
 
-/* Under accelerated recovery, aborted bytes stay in the page and are the base of the next change.
+/*
+ * Under accelerated recovery, aborted bytes stay in the page and are the base of the next change.
  */
 static bool
 may_apply(const LiveChange *change)

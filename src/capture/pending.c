@@ -262,7 +262,8 @@ pending_note_alias(LiveTable *live, RowId alias)
 		pending_store(live, &entry, PENDING_ALIAS);
 }
 
-/* An alias that no loaded row has is of a row that came or went meanwhile, and is queued for that.
+/*
+ * An alias that no loaded row has is of a row that came or went meanwhile, and is queued for that.
  */
 static void
 resolve_alias(LiveTable *live, Pending *entry, Lsn passed)

@@ -33,7 +33,8 @@ offset_at(TimestampTz instant)
 	return local != NULL ? local->tm_gmtoff * USECS_PER_SEC : 0;
 }
 
-/* When the clocks go back an hour comes twice.  It is the second if the first would run backward.
+/*
+ * When the clocks go back an hour comes twice.  It is the second if the first would run backward.
  */
 TimestampTz
 source_clock_instant(int64 local_ms)

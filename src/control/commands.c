@@ -95,7 +95,8 @@ static void __attribute__((noreturn)) refuse_start(const Pipeline *pipeline, Lis
 					errhint("%s", printable_text(fixes.data))));
 }
 
-/* Creates the target, unless there are so many that the worker must.  Returns the table's errors.
+/*
+ * Creates the target, unless there are so many that the worker must.  Returns the table's errors.
  */
 static List *
 prepare_table(const Readiness *readiness, TrackedTable *table, const TargetPlan *plan)

@@ -9,7 +9,8 @@
 
 #include "common/findings.h"
 
-/* The mode is the last column, if there is one.  A finding that does not count is shown as "info".
+/*
+ * The mode is the last column, if there is one.  A finding that does not count is shown as "info".
  */
 extern void put_finding(ReturnSetInfo *result, const char *mode, const Finding *finding,
 						bool counts);

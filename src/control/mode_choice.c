@@ -3,7 +3,7 @@
  *		Weighs a pipeline's modes against each other.
  *
  * Of the modes that are ready, "auto" takes the one that refuses the fewest tables, and among
- *equals the best.
+ * equals the best.
  */
 #include "postgres.h"
 

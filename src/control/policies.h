@@ -9,7 +9,8 @@
 
 #include "state/pipeline.h"
 
-/* Reads on_ddl, on_new_table, on_problem and local_writes from a position on.  NULL is no change.
+/*
+ * Reads on_ddl, on_new_table, on_problem and local_writes from a position on.  NULL is no change.
  */
 extern void policies_from_arguments(FunctionCallInfo fcinfo, int first, Pipeline *pipeline);
 

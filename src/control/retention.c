@@ -1,7 +1,6 @@
 /*
  * retention.c
- *		The warning, at start and pause, that the source may not keep what a pipeline has yet to
- *read.
+ *		The warning, at start and pause, that the source may not keep what is yet to be read.
  */
 #include "postgres.h"
 

@@ -1,7 +1,6 @@
 /*
  * retention.h
- *		The warning, at start and pause, that the source may not keep what a pipeline has yet to
- *read.
+ *		The warning, at start and pause, that the source may not keep what is yet to be read.
  */
 #ifndef SQLCAPTURE_RETENTION_H
 #define SQLCAPTURE_RETENTION_H

@@ -27,7 +27,8 @@ typedef struct Reader
 	RemoteScan *scan;
 } Reader;
 
-/* Asks the source for the types of the attributes, an integer list.  Lives in the current context.
+/*
+ * Asks the source for the types of the attributes, an integer list.  Lives in the current context.
  */
 extern Reader *reader_open(Relation relation, Oid role, List *attributes);
 

@@ -7,7 +7,8 @@
 
 #include "format/column.h"
 
-/* Splits a stored sql_variant into its base type and that type's stored form, which it points to.
+/*
+ * Splits a stored sql_variant into its base type and that type's stored form, which it points to.
  */
 extern bool variant_unpack(Bytes stored, ColumnType *type, Bytes *value, Fault *fault);
 

@@ -142,7 +142,8 @@ set_sequence(const TrackedTable *table, const char *sequence, const RemoteCounte
 			   psprintf("ALTER SEQUENCE %s %s RESTART", sequence, sequence_options(counter)));
 }
 
-/* PostgreSQL has identities only for integers that are NOT NULL, and setting that reads every row.
+/*
+ * PostgreSQL has identities only for integers that are NOT NULL, and setting that reads every row.
  */
 static bool
 can_be_identity(Oid target, const char *column)

@@ -3,7 +3,7 @@
  *		Building secondary indexes while the stream runs, and making them unique later.
  *
  * Rows that are read again can hold a value twice for a moment, so no index is unique while the
- *stream runs.  To build another at the cutover would take as long as the table is large.
+ * stream runs.  To build another at the cutover would take as long as the table is large.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *		Mode "backup" on a running server: its log backups, as they land in backup_path.
  *
  * The feed trails the server by up to the time between two backups, so a load becomes current, and
- *a row that was read again stops being ahead, only with a later backup.
+ * a row that was read again stops being ahead, only with a later backup.
  */
 #include "postgres.h"
 

@@ -107,7 +107,8 @@ complete_new_row(const CdcChange *change)
 	return true;
 }
 
-/* The applier can hold two rows under one key until a statement ends, but the address map cannot.
+/*
+ * The applier can hold two rows under one key until a statement ends, but the address map cannot.
  */
 static bool
 may_collide_in_map(const CdcChange *change, Bytes from, Bytes to)

@@ -5,8 +5,7 @@
  * Each row becomes a string of bytes that sorts in the source's order, so that one sort merges the
  * tables and spills what does not fit in memory:
  *
- *		commit, command, place in the log | table | operation | for each column: flags, length,
- *value
+ *		commit, command, place in the log | table | operation | columns: flags, length, value
  */
 #include "postgres.h"
 

@@ -31,7 +31,8 @@ struct SourceFile
 /* Options may be NULL, for a local file.  It is closed with the current memory context. */
 extern SourceFile *source_file_open(const ServerOptions *options, const char *path);
 
-/* The same with no file yet, for one that is turned to many.  Only this call needs a transaction.
+/*
+ * The same with no file yet, for one that is turned to many.  Only this call needs a transaction.
  */
 extern SourceFile *source_file_create(const ServerOptions *options, const char *path);
 

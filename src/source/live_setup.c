@@ -3,7 +3,7 @@
  *		The whole set-up of a running server for a mode and some tables.
  *
  * A login sees only the tables on which it has a permission, so what it is to read is granted by
- *the patterns where they allow that: on a table, a schema or the database.
+ * the patterns where they allow that: on a table, a schema or the database.
  */
 #include "postgres.h"
 

@@ -1,7 +1,6 @@
 /*
  * live_stream.c
- *		A live source as it runs: its feed, the rows read again, and tables coming out of their
- *load.
+ *		A live source as it runs: its feed, the rows read again, and the ends of loads.
  *
  * A table goes through these stages.  Only the first and the last are stored; a new worker goes
  * back to the first, which is always safe.
@@ -9,8 +8,8 @@
  *		loading			changes only queue addresses
  *		loaded			the same, until the stream passes the log's end after the last chunk
  *		streaming		changes apply, and the queue is read
- *		drained			what the load left queued has been read; waits for the stream to pass those
- *reads current
+ *		drained			the load's queue is read; waits for the stream to pass those reads
+ *		current
  *
  * A waiter's mark is met the same way: pass it, read what is queued then, and pass those reads.
  */

@@ -1,7 +1,6 @@
 /*
  * live_stream.h
- *		A live source as it runs: its feed, the rows read again, and tables coming out of their
- *load.
+ *		A live source as it runs: its feed, the rows read again, and the ends of loads.
  */
 #ifndef SQLCAPTURE_LIVE_STREAM_H
 #define SQLCAPTURE_LIVE_STREAM_H

@@ -20,7 +20,8 @@ extern bool poll_is_due(const PollPace *pace);
 /* After each poll.  The gap doubles while nothing is found, up to sqlcapture.poll_interval. */
 extern void poll_done(PollPace *pace, bool found_changes);
 
-/* For ChangeFeed.wait: sleeps until the next poll or the time-out.  A set latch makes a poll due.
+/*
+ * For ChangeFeed.wait: sleeps until the next poll or the time-out.  A set latch makes a poll due.
  */
 extern void poll_wait(PollPace *pace, long timeout_ms);
 

@@ -3,8 +3,8 @@
  *		Whether Change Tracking still has everything that each table needs.
  *
  * CHANGETABLE raises no error for history that it has lost to cleanup or TRUNCATE, and DDL leaves
- *no trace in it.  The catalog shows the present even to a snapshot, so a look after the changes
- *were read covers all that happened meanwhile.
+ * no trace in it.  The catalog shows the present even to a snapshot, so a look after the changes
+ * were read covers all that happened meanwhile.
  */
 #include "postgres.h"
 

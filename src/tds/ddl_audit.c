@@ -3,8 +3,8 @@
  *		The optional trigger that notes each ALTER TABLE, for mode change_tracking.
  *
  * An error in the trigger would undo the user's DDL, and xml methods fail under some SET options.
- *So it stores the event as plain text, which is taken apart here.  The table is itself tracked,
- *which orders its rows among the changes.
+ * So it stores the event as plain text, which is taken apart here.  The table is itself tracked,
+ * which orders its rows among the changes.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *		Running one statement and reading its rows.  For the files of tds/ only.
  *
  * Columns count from 0.  What a getter points to lasts until the next row, unless it says
- *otherwise.
+ * otherwise.
  */
 #ifndef SQLCAPTURE_TDS_QUERY_H
 #define SQLCAPTURE_TDS_QUERY_H

@@ -20,7 +20,8 @@ extern char *tsql_string(const char *text);
 extern void append_constant(StringInfo out, const SourceColumn *column, Bytes stored);
 extern void append_binary(StringInfo out, Bytes bytes);
 
-/* The server's encoding to UTF-8 and back, where a lost character is "?".  Either may return text.
+/*
+ * The server's encoding to UTF-8 and back, where a lost character is "?".  Either may return text.
  */
 extern const char *text_for_source(const char *text);
 extern char *text_from_source(const char *text);

@@ -60,7 +60,8 @@ typedef struct RemoteDatabase
 /* Needs no grant. */
 extern void remote_database(TdsConnection *connection, RemoteDatabase *database);
 
-/* Whether the login holds a permission.  The securable is quoted; with no class, it is the server.
+/*
+ * Whether the login holds a permission.  The securable is quoted; with no class, it is the server.
  */
 extern bool remote_holds(TdsConnection *connection, const char *permission, const char *class,
 						 const char *securable);

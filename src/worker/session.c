@@ -25,7 +25,8 @@
 #include "worker/renewal.h"
 #include "worker/session.h"
 
-/* Whatever the database or a role sets, a value must convert the same way and a batch not time out.
+/*
+ * Whatever the database or a role sets, a value must convert the same way and a batch not time out.
  */
 static const char *const fixed_settings[][2] = {
 	{"session_replication_role", "replica"},

@@ -65,8 +65,10 @@ def other_modes(rig):
     load = Workload(rig.scaled(CHANGES))
     for mode in "backup", "polling", "cdc", "change_tracking":
         with rig.databases() as (source, target):
-            source.execute(f"CREATE TABLE w {workload.T_SQL} {workload.t_sql_rows('w', 1, load.base)}")
-            pipeline = rig.pipeline(source, target, mode, backup_path=source.backup_folder()).start()
+            source.execute(f"CREATE TABLE w {workload.T_SQL}")
+            source.execute(workload.t_sql_rows("w", 1, load.base))
+            pipeline = rig.pipeline(source, target, mode, backup_path=source.backup_folder())
+            pipeline.start()
             while pipeline.table_states()["w"] != "current":
                 source.back_up_log_to_file()
                 time.sleep(0.1)

@@ -41,7 +41,8 @@ def more_tables(rig):
             for number in range(count):
                 source.execute(f"CREATE TABLE t{number} {workload.T_SQL}")
             began = time.monotonic()
-            pipeline = rig.pipeline(source, target).start().wait_until_current(timeout="1 h").pause()
+            pipeline = rig.pipeline(source, target).start()
+            pipeline.wait_until_current(timeout="1 h").pause()
             loading = time.monotonic() - began
             LogWriter(source).write(((id, None, 0) for id in range(100 * count)), 100,
                                     lambda id: f"t{id // 10 % count}")

@@ -104,8 +104,8 @@ class LogWriter:
         """Takes the changes of a Workload."""
         rows = []
         for id, *versions in changes:
-            rows.append((table_of(id), id, *(None if version is None else workload.image(id, version)
-                                             for version in versions)))
+            images = (None if each is None else workload.image(id, each) for each in versions)
+            rows.append((table_of(id), id, *images))
             if len(rows) == rows_per_transaction:
                 self.transaction(rows)
                 rows = []

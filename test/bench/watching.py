@@ -55,7 +55,8 @@ def latency(rig):
                 poll(lambda: target.query(f"EXECUTE seen({id})"), pause=0.0001)
             held = commit_steadily(writer, target, range(2 * 10 ** 6, 2 * 10 ** 6 + count // 2))
         print(f"  after {4 * count:,} commits under an old snapshot: {percentile(held, 50):.1f} ms")
-    return {"latency_p50_ms": percentile(latencies, 50), "latency_p99_ms": percentile(latencies, 99)}
+    return {"latency_p50_ms": percentile(latencies, 50),
+            "latency_p99_ms": percentile(latencies, 99)}
 
 
 def private_megabytes(pid):

@@ -67,13 +67,15 @@ class Workload:
         return f"""
             SELECT r.* FROM generate_series(1, {self.base + self.count * 6 // 10}) AS id
             LEFT JOIN (SELECT touch * {SCATTER}::bigint % {self.base} + 1 AS id, touch % 4 AS step
-                       FROM generate_series(0, {self.count * 4 // 10 - 1}) AS touch) AS t USING (id),
+                       FROM generate_series(0, {self.count * 4 // 10 - 1}) AS touch)
+                  AS t USING (id),
             public.row_of(id, (step IS NOT NULL)::int) AS r WHERE step IS DISTINCT FROM 3"""
 
     def procedure(self, table, rows_per_transaction):
         return f"""DO $$ DECLARE touched bigint; BEGIN
             FOR number IN 0..{self.count - 1} LOOP
-                touched := (number / 10 * 4 + number % 10 - 6)::bigint * {SCATTER} % {self.base} + 1;
+                touched := (number / 10 * 4 + number % 10 - 6)::bigint
+                           * {SCATTER} % {self.base} + 1;
                 IF number % 10 < 6 THEN
                     INSERT INTO {table} SELECT *
                     FROM public.row_of({self.base} + number / 10 * 6 + number % 10 + 1, 0);

@@ -5,8 +5,9 @@ import pytest
 
 from support.extras import UsersExtras
 
-PEOPLE = """CREATE TABLE person (id int PRIMARY KEY, secret varchar(9), age int, seen datetimeoffset)
-            INSERT person VALUES (1, 'a', 10, '2031-03-04 10:00:00.1234567 +02:00'), (2, 'b', 40, NULL)
+PEOPLE = """
+    CREATE TABLE person (id int PRIMARY KEY, secret varchar(9), age int, seen datetimeoffset)
+    INSERT person VALUES (1, 'a', 10, '2031-03-04 10:00:00.1234567 +02:00'), (2, 'b', 40, NULL)
             CREATE TABLE other (id int PRIMARY KEY)"""
 
 

@@ -84,7 +84,8 @@ def test_import_leaves_only_tables_and_keys(database, file_broker):
     assert database.one("SELECT count(*) FROM pg_constraint WHERE contype = 'p'"
                         " AND connamespace = 'dbo'::regnamespace") == sum(
         table["key"] is not None for table in tables)
-    for stored in database.column("SELECT tablename FROM pg_tables WHERE schemaname = 'sqlcapture'"):
+    for stored in database.column(
+            "SELECT tablename FROM pg_tables WHERE schemaname = 'sqlcapture'"):
         assert database.one(f"SELECT count(*) FROM sqlcapture.{stored}") == 0, stored
 
 

@@ -152,7 +152,8 @@ def test_change_of_the_catalog_alone_stops_its_tables(database, scratch, full):
     create_server(database, "files", data_file=path)
     assert database.column(
         "SELECT source_table FROM sqlcapture.readiness('files')"
-        " WHERE NOT ok AND requirement = 'data-file' ORDER BY 1") == ["Genre", "Movie", "Movie_Genre"]
+        " WHERE NOT ok AND requirement = 'data-file' ORDER BY 1") == [
+            "Genre", "Movie", "Movie_Genre"]
 
 
 def test_split_of_a_catalog_page_stops_every_table(database, scratch, full):

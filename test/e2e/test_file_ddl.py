@@ -24,7 +24,8 @@ def test_columns_change_in_order_with_the_rows_around_them(pipeline):
             "ALTER TABLE person ADD tier int NOT NULL DEFAULT 4 ALTER TABLE tick ADD b int",
             "INSERT person VALUES (3, 'Cy', 1, 8) UPDATE TOP (1) tick SET b = 2",
             "BEGIN TRAN UPDATE person SET age = 7 WHERE id = 1"
-            " ALTER TABLE person ALTER COLUMN age decimal(9,2) UPDATE person SET age = age / 4 COMMIT",
+            " ALTER TABLE person ALTER COLUMN age decimal(9,2)"
+            " UPDATE person SET age = age / 4 COMMIT",
             "EXEC sp_rename 'person.age', 'Years', 'COLUMN' EXEC sp_rename 'person', 'staff'",
             "BEGIN TRAN ALTER TABLE staff DROP COLUMN Years ROLLBACK",
             "ALTER TABLE staff DROP COLUMN name ALTER TABLE staff ADD note nvarchar(max)",

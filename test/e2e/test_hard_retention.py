@@ -110,7 +110,8 @@ def test_maintenance_night(follow, mode):
     untouched = database.one("SELECT xmin::text FROM dbo.a WHERE id = 9")
     with Observer(pipeline, "SELECT count(*) FROM dbo.a") as observer:
         for work in "REORGANIZE", "REBUILD WITH (ONLINE = ON)":
-            pipeline.lookups_for(f"UPDATE a SET n = n + 1 WHERE id = 1; ALTER INDEX ALL ON a {work};"
+            pipeline.lookups_for(f"UPDATE a SET n = n + 1 WHERE id = 1;"
+                                 f" ALTER INDEX ALL ON a {work};"
                                  " UPDATE a SET n = n + 1 WHERE id = 2")
     assert observer.seen == {(500,)}
     assert database.one("SELECT xmin::text FROM dbo.a WHERE id = 9") == untouched

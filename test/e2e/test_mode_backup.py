@@ -38,7 +38,7 @@ def test_a_minimally_logged_load_stops_its_table_by_name(follow):
 
 @pytest.mark.modes("backup")
 @pytest.mark.parametrize("platform", ["boxed", "rds"])
-def test_readiness_tells_how_to_get_whole_rows(private_sqlserver, database, live_pipeline, platform):
+def test_readiness_offers_whole_rows(private_sqlserver, database, live_pipeline, platform):
     source = private_sqlserver(platform=platform)
     source.execute(TABLE)
     live_pipeline(source)

@@ -12,7 +12,8 @@ TABLE = "CREATE TABLE t (id int PRIMARY KEY, n int) INSERT t VALUES (1, 1), (2, 
 
 def test_transactions_appear_whole_across_tables(follow):
     pipeline = follow(TABLE + " CREATE TABLE u (id int PRIMARY KEY, n int) INSERT u VALUES (1, -3)")
-    with Observer(pipeline, "SELECT sum(n) FROM (TABLE dbo.t UNION ALL TABLE dbo.u) AS r") as observer:
+    total = "SELECT sum(n) FROM (TABLE dbo.t UNION ALL TABLE dbo.u) AS r"
+    with Observer(pipeline, total) as observer:
         for _ in range(30):
             pipeline.source.execute("BEGIN TRAN UPDATE u SET n -= 2 UPDATE t SET n += 1 COMMIT")
         pipeline.assert_equal_to_source()
@@ -69,7 +70,8 @@ def test_readiness_warns_of_values_that_the_source_would_reject(private_sqlserve
 
 def test_a_keyless_row_whose_default_was_not_captured_stops_its_table(follow):
     pipeline = follow("CREATE TABLE tick (a int) INSERT tick VALUES (1), (1)")
-    pipeline.setup.add_column(pipeline.source, "tick", "ALTER TABLE tick ADD b int NOT NULL DEFAULT 4")
+    pipeline.setup.add_column(pipeline.source, "tick",
+                              "ALTER TABLE tick ADD b int NOT NULL DEFAULT 4")
     pipeline.assert_equal_to_source()
     pipeline.source.execute("UPDATE TOP (1) tick SET a = 2")
     assert 'lacks column "b"' in pipeline.wait_for_quarantine("tick").text

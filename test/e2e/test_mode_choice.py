@@ -24,7 +24,8 @@ def test_auto_takes_the_best_mode_that_is_ready_and_says_why(database, sqlserver
         setup_for(mode, sqlserver).prepare()
         assert database.one("SELECT mode FROM sqlcapture.readiness('erp')"
                             " WHERE requirement = 'mode'") == mode
-    assert database.column("SELECT DISTINCT mode FROM sqlcapture.readiness('erp') ORDER BY 1") == MODES
+    assert database.column(
+        "SELECT DISTINCT mode FROM sqlcapture.readiness('erp') ORDER BY 1") == MODES
 
     pipeline = started(database, sqlserver)
     pipeline.assert_equal_to_source()
@@ -61,8 +62,8 @@ def test_the_script_readies_a_bare_login_and_its_undo_takes_that_back(
 
     undos = []
     for _ in range(2):
-        (setup, undo), = database.query("SELECT * FROM sqlcapture.setup_script('erp', %s, '{dbo.*}')",
-                                        wanted)
+        (setup, undo), = database.query(
+            "SELECT * FROM sqlcapture.setup_script('erp', %s, '{dbo.*}')", wanted)
         source.execute(setup + f"\nUSE {source.name}")
         undos.append(undo)
     assert database.query(GRANTED, wanted) == []

@@ -55,7 +55,7 @@ def test_only_an_owner_can_install_ddl_capture(database, follow, sqlserver):
 
 
 @pytest.mark.parametrize("installer", ["function", "script"])
-def test_ddl_capture_notices_changes_of_type_that_cancel_out(database, follow, sqlserver, installer):
+def test_ddl_capture_notices_retypes_that_cancel_out(database, follow, sqlserver, installer):
     pipeline = follow(AMOUNTS).pause()
     if installer == "function":
         sqlserver.execute(f"ALTER ROLE db_owner ADD MEMBER {sqlserver.login}")

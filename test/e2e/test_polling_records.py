@@ -73,7 +73,8 @@ def test_every_type(follow):
     """The first row has xml and so is read again, which finds it gone. The others are decoded."""
     pipeline = follow(recorded("statements/types.txt").read_text().partition("INSERT")[0])
     versions(pipeline, "2022/types.json", "types")
-    assert pipeline.select("types", "id, vc, nvc, d38") == [(2, None, None, None), (3, "", "", None)]
+    assert pipeline.select("types", "id, vc, nvc, d38") == [
+        (2, None, None, None), (3, "", "", None)]
     assert pipeline.status().source_lookups == 1
 
 
@@ -116,7 +117,8 @@ def test_real_logs_give_the_same_tables_as_through_the_broker(cluster, file_pipe
         tables = dict(other.query("""
             SELECT partition_id, source_table FROM sqlcapture.source_table AS t
             JOIN sqlcapture.source_partition ON table_id = id WHERE clustered AND lob_unit = 0
-            AND NOT EXISTS (SELECT FROM sqlcapture.stored_column WHERE table_id = t.id AND uniquifier)
+            AND NOT EXISTS (SELECT FROM sqlcapture.stored_column
+                            WHERE table_id = t.id AND uniquifier)
             """))
         pipeline = follow(" ".join(
             f"CREATE TABLE {quote_name(table)}"

@@ -3,7 +3,7 @@
  *		Backup files: their sets, log and pages, plain or compressed.
  *
  * Input: a byte of flags; then a file, or with AS_XPRESS a u16 size less one and a compressed
- *block.
+ * block.
  */
 #include <stdio.h>
 #include <unistd.h>

@@ -3,8 +3,8 @@
  *		Both ends of the broker's protocol, each given the input as what its peer sent.
  *
  * The linker puts the functions below in the place of TLS and the socket, so the frames pass
- *through the real channel, client and session, and nothing is connected to.  The broker serves the
- *folder "served" of the working directory, which seeds.py makes.
+ * through the real channel, client and session, and nothing is connected to.  The broker serves the
+ * folder "served" of the working directory, which seeds.py makes.
  *
  * Input: a byte that picks the end and the client's requests, and frames.
  */

@@ -3,7 +3,7 @@
  *		Data files: pages, allocation maps, the catalog, rows and LOB trees.
  *
  * Input: a byte of flags; then a file, or with AS_TREE as parts a pointer and the fragments by
- *slot.
+ * slot.
  */
 #include "exercise.h"
 #include "seal.h"

@@ -50,7 +50,7 @@ class Group:
                 if each["tables"] is not None]
 
     def data_file(self, loadable):
-        """The option's value for one of those. It names the last stripe, and leaves out the rest."""
+        """The option's value for one of those. It names only the last stripe."""
         sets = filter(None, [loadable.get("base"), loadable["set"]])
         return ", ".join(str(self.stripes(each)[-1]) for each in sets)
 

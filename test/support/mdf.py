@@ -98,4 +98,5 @@ class Pages:
 
     def extents(self, extents=None):
         """Those that a full backup holds, or the given ones, in order."""
-        return [self.extent(each) for each in sorted(self.allocated if extents is None else extents)]
+        chosen = self.allocated if extents is None else extents
+        return [self.extent(each) for each in sorted(chosen)]

@@ -81,7 +81,7 @@ def log_backup(log, blocks, **fields):
 
 
 def data_backup(pages, log, checkpoint, first_lsn=None, through=None, **fields):
-    """A full backup of mdf.Pages. Its log runs from the checkpoint, or first_lsn, through an LSN."""
+    """A full backup of mdf.Pages. Its log runs from the checkpoint or first_lsn to an LSN."""
     first_lsn = first_lsn or checkpoint
     blocks = [block for block in log.blocks
               if block.last_lsn >= first_lsn and (through is None or block.lsn <= through)]

@@ -45,7 +45,8 @@ respell(const PathRules *rules, const char *written, char path[PATH_SIZE])
 	return true;
 }
 
-/* Why a path fails is told only if the last folder that it reaches is allowed.  Cuts up the path.
+/*
+ * Why a path fails is told only if the last folder that it reaches is allowed.  Cuts up the path.
  */
 static bool
 fails_within(const PathRules *rules, char path[PATH_SIZE], Resolved *resolved)

@@ -17,7 +17,8 @@
 #define KEEPALIVE_MS 20000
 #define ACCEPT_PAUSE_MS 100
 
-/* A shutdown in another thread need not end a poll, so the caller must try the socket this often.
+/*
+ * A shutdown in another thread need not end a poll, so the caller must try the socket this often.
  */
 #define LONGEST_POLL_MS 100
 
