@@ -242,8 +242,7 @@ find_old_row(Target *target, Bytes locator, bool *stored)
 	return leaf;
 }
 
-static void
-pg_attribute_noreturn() report_missing_row(const Target *target)
+static void __attribute__((noreturn)) report_missing_row(const Target *target)
 {
 	raise_problem(FAULT_ROW_UNKNOWN, "the source changed a row%s%s that the target does not have",
 				  target->key_count > 0 ? " with key " : "",

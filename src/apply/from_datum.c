@@ -19,6 +19,7 @@
 
 #include "apply/converter.h"
 #include "format/text.h"
+#include "common/compat.h"
 
 static bool
 target_is_text(const Converter *converter)

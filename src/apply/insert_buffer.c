@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 
 #include "apply/insert_buffer.h"
+#include "common/compat.h"
 
 /* Of all leaves together. */
 #define MOST_ROWS 1000

@@ -22,6 +22,7 @@
 #include "apply/target_check.h"
 #include "common/identity.h"
 #include "common/report.h"
+#include "common/compat.h"
 
 /* Consecutive changes mostly have one owner, so the switch is kept until another is needed. */
 static Oid acting_as;
@@ -206,11 +207,10 @@ leaf_open(const TrackedTable *table, Oid relation)
 	entry->relid = relation;
 	entry->relkind = leaf->relation->rd_rel->relkind;
 	entry->rellockmode = RowExclusiveLock;
-	entry->updatedCols = map_columns(leaf);
 
 	leaf->estate = CreateExecutorState();
 	leaf->estate->es_snapshot = GetActiveSnapshot();
-	ExecInitRangeTable(leaf->estate, list_make1(entry));
+	init_single_range_table(leaf->estate, entry, map_columns(leaf));
 	leaf->info = makeNode(ResultRelInfo);
 	InitResultRelInfo(leaf->info, leaf->relation, 1, NULL, 0);
 	leaf->fires_triggers =

@@ -38,8 +38,7 @@ static const char *const literal_settings[][2] = {{"DateStyle", "ISO, YMD"},
 												  {"extra_float_digits", "3"},
 												  {"standard_conforming_strings", "on"}};
 
-static void
-pg_attribute_noreturn() reject(const char *reason)
+static void __attribute__((noreturn)) reject(const char *reason)
 {
 	ereport(ERROR,
 			(errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("invalid row filter: %s", reason),

@@ -21,6 +21,7 @@
 #include "apply/target_check.h"
 #include "apply/target_plan.h"
 #include "apply/types.h"
+#include "common/compat.h"
 
 bool
 name_style_from_word(const char *word, NameStyle *style)

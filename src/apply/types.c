@@ -13,6 +13,7 @@
 #include "parser/parse_type.h"
 
 #include "apply/converter.h"
+#include "common/compat.h"
 
 /* What make_numeric_typmod, which PostgreSQL keeps private, does. */
 #define NUMERIC_TYPMOD(precision, scale) (((precision) << 16 | (scale)) + VARHDRSZ)
@@ -111,8 +112,7 @@ map_column(const SourceColumn *column, MappedType *mapped, Fault *fault)
 		return false;
 	if (column->target_type == NULL)
 		return true;
-	parseTypeString(column->target_type, &mapped->type, &mapped->typmod, true);
-	if (!OidIsValid(mapped->type))
+	if (!parse_type_if_present(column->target_type, &mapped->type, &mapped->typmod))
 		return FAIL(fault, FAULT_TARGET_UNSUITABLE, "its chosen type, %s, does not exist",
 					column->target_type);
 	if (TypeCategory(mapped->type) == TYPCATEGORY_STRING && column->type.id != SQL_VECTOR)

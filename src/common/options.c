@@ -23,6 +23,7 @@
 
 #include "broker/client.h"
 #include "common/options.h"
+#include "common/compat.h"
 
 #define DEFAULT_BROKER_PORT 7003
 

@@ -8,6 +8,7 @@
 
 #include "common/packed.h"
 #include "common/report.h"
+#include "common/compat.h"
 
 #define PACKED_NULL 0xFFFF
 

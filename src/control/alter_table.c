@@ -37,8 +37,8 @@ enum
 	ARG_ON_BAD_TEXT
 };
 
-static void
-pg_attribute_noreturn() refuse(const TrackedTable *table, const char *reason, const char *hint)
+static void __attribute__((noreturn))
+refuse(const TrackedTable *table, const char *reason, const char *hint)
 {
 	ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("cannot alter table %s: %s", table_label(&table->def), reason),
@@ -127,7 +127,7 @@ checked_type(const TrackedTable *table, const SourceColumn *column, const char *
 	Fault fault;
 	Oid type;
 
-	parseTypeString(spelling, &type, &typmod, false);
+	parseTypeString(spelling, &type, &typmod, 0);
 	if (get_typtype(type) == TYPTYPE_PSEUDO)
 		refuse(table, psprintf("no column can have the type %s", spelling), NULL);
 	if (converter_create(&column->type, type, typmod, &fault) == NULL)

@@ -12,6 +12,7 @@
 #include "common/report.h"
 #include "format/hierarchyid.h"
 #include "format/sql_type.h"
+#include "common/compat.h"
 
 PG_FUNCTION_INFO_V1(sqlcapture_hierarchyid_path);
 PG_FUNCTION_INFO_V1(sqlcapture_decode_value);

@@ -22,6 +22,7 @@
 #include "control/write_guard.h"
 #include "state/shared.h"
 #include "state/store.h"
+#include "common/compat.h"
 
 #define KNOWN_FREE_SLOTS 1024
 
@@ -105,11 +106,11 @@ check_write(Oid relation)
 
 /* The lock tells a write from SELECT FOR UPDATE, which asks for the same permission. */
 static bool
-check_statement(List *range_table, bool raises_errors)
+check_statement(PERMISSION_HOOK_PARAMETERS)
 {
 	ListCell *cell;
 
-	if (next_permissions_hook != NULL && !next_permissions_hook(range_table, raises_errors))
+	if (next_permissions_hook != NULL && !next_permissions_hook(PERMISSION_HOOK_ARGUMENTS))
 		return false;
 	foreach(cell, range_table)
 	{

@@ -15,6 +15,7 @@
 #include "common/packed.h"
 #include "fdw/fdw.h"
 #include "fdw/reader.h"
+#include "common/compat.h"
 
 /* SQL Server may fail to compile a longer IN list. */
 #define MAX_LIST_VALUES 5000
@@ -69,7 +70,8 @@ begin_scan(ForeignScanState *node, int flags)
 {
 	const ForeignScan *plan = castNode(ForeignScan, node->ss.ps.plan);
 	List *attributes = list_nth(plan->fdw_private, PRIVATE_ATTRIBUTES);
-	Oid view_owner = exec_rt_fetch(plan->scan.scanrelid, node->ss.ps.state)->checkAsUser;
+	Oid view_owner =
+		foreign_scan_user(plan, exec_rt_fetch(plan->scan.scanrelid, node->ss.ps.state));
 	FilteredScan *scan = palloc0(sizeof(FilteredScan));
 
 	scan->reader = reader_open(node->ss.ss_currentRelation,

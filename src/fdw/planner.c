@@ -23,6 +23,7 @@
 
 #include "fdw/fdw.h"
 #include "fdw/reader.h"
+#include "common/compat.h"
 
 #define ROWS_IF_NOT_ANALYZED 100000
 #define ROUND_TRIP_COST 100.0

@@ -23,6 +23,7 @@
 #include "common/source_clock.h"
 #include "source/cdc_rows.h"
 #include "source/cdc_window.h"
+#include "common/compat.h"
 
 #define AT_TABLE CDC_ORDER_SIZE
 #define AT_OPERATION (AT_TABLE + 4)

@@ -21,6 +21,7 @@
 #include "common/packed.h"
 #include "state/side_table.h"
 #include "state/store.h"
+#include "common/compat.h"
 
 #define INDEXED_FIELDS 2
 

@@ -16,6 +16,7 @@
 #include "utils/typcache.h"
 
 #include "verify/sightings.h"
+#include "common/compat.h"
 
 #define SHOWN_VALUE_BYTES 40
 #define ROWS_PER_REST 1000
