@@ -27,6 +27,14 @@ fi
 	echo '#include <locale.h>' >"$home/postgres/include/xlocale.h"
 mkdir -p "$home/copy"
 git ls-files -z --cached --others --exclude-standard | xargs -0 cp --parents --update -t "$home/copy"
+
+# It cannot be moved, and is private anyway, so the stage only leads to it.
+prefix=$(dirname "$("$home/postgres/bin/pg_config" --bindir)")
+mkdir -p "$home/stage$(dirname "$prefix")" "$home/copy/build"
+ln -sfn "$prefix" "$home/stage$prefix"
+ln -sfn "$prefix/bin" "$home/stage/pgbin"
+ln -sfn "$home/stage" "$home/copy/build/stage"
+
 [ -n "${SQLCAPTURE_CORPUS:-}" ] || export SQLCAPTURE_CORPUS=$PWD/../shared/corpus
 
 exec make -C "$home/copy" PG_CONFIG="$home/postgres/bin/pg_config" CC=gcc \

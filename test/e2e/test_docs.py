@@ -3,6 +3,7 @@
 import re
 
 from support.installation import CHECKOUT
+from support.modes import setup_for
 from support.pipeline import SQLSTATES
 
 
@@ -35,3 +36,52 @@ def test_links_lead_to_files():
     for source in [CHECKOUT / "README.md", *(CHECKOUT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", source.read_text()):
             assert (source.parent / target).exists(), f"{source.name} links to {target}"
+
+
+def test_every_option_is_in_a_table(database):
+    database.execute("CREATE SERVER s FOREIGN DATA WRAPPER sqlcapture")
+    hints = [database.fails("HV00D", f"{statement} OPTIONS (unknown '')").message_hint
+             for statement in ("ALTER SERVER s", "CREATE USER MAPPING FOR PUBLIC SERVER s")]
+    options = {option for hint in hints for option in re.findall(r"\w+", hint.partition(":")[2])}
+    cells = re.findall(r"^\| (.*?) \|", page("docs/live-source.md") + page("docs/pipelines.md"),
+                       re.M)
+    assert "password" in options
+    assert options - set(re.findall(r"`(\w+)`", " ".join(cells))) == set()
+
+
+def test_types_has_every_type():
+    types = set(re.findall(r'^\t\[SQL_\w+\] = \{"(\w+)"', page("src/format/sql_type.c"), re.M))
+    cells = re.findall(r"^\| (.*?) \|", page("docs/types.md"), re.M)
+    assert len(types) > 30
+    assert types - set(re.findall(r"`(\w+)", " ".join(cells))) == set()
+
+
+def test_reference_has_every_routine(database):
+    routines = database.column("""
+        SELECT proname FROM pg_proc WHERE pronamespace = 'sqlcapture'::regnamespace
+          AND prorettype NOT IN ('fdw_handler'::regtype, 'event_trigger'::regtype)
+          AND proname NOT IN ('validator', 'worker_activity')""")
+    text = page("docs/reference.md") + page("docs/history.md")
+    assert [name for name in routines if not re.search(rf"[` ]{name}\(", text)] == []
+
+
+def test_the_sql_of_the_readme(cluster, sqlserver, start_log_broker):
+    """Only the lists of options are replaced, by ones that lead to the test's own servers."""
+    sqlserver.execute("CREATE TABLE t (id int PRIMARY KEY) INSERT t VALUES (7)")
+    setup = setup_for("log", sqlserver)
+    setup.prepare()
+    with cluster.create_database() as database:
+        sqlserver.create_server(database, **setup.server_options(start_log_broker)[1])
+        own = [database.one("SELECT string_agg(format('%%I %%L', option_name, option_value), ', ')"
+                            f" FROM {view}, pg_options_to_table({column}) WHERE srvname = %s", "erp")
+               for view, column in (("pg_foreign_server", "srvoptions"),
+                                    ("pg_user_mappings", "umoptions"))]
+        database.execute("DROP EXTENSION sqlcapture CASCADE; DROP SCHEMA IF EXISTS sqlcapture")
+
+        sql, = re.findall(r"```sql\n(.*?)```", page("README.md"), re.S)
+        for printed, options in zip(re.findall(r"OPTIONS \((.*?)\)", sql, re.S), own, strict=True):
+            assert set(re.findall(r"(\w+) '", printed)) <= set(re.findall(r"(\w+)\"? E?'", options))
+            sql = sql.replace(printed, options)
+        for statement in re.split(r";\s*(?:--.*)?\n", sql)[:-1]:
+            database.execute(statement)
+        assert database.column("TABLE dbo.t") == [7]
