@@ -71,7 +71,10 @@ def test_real_chain_ends_with_the_expected_rows(cluster, file_pipeline, group, c
         assert stop["needed_lsn"] in problem.text
     else:
         pipeline.wait_until_current()
-    for table in chain["tables"]:
+    described = {(table["schema"], table["name"]): table for full in group.expected["fulls"]
+                 if full["set"] == chain["full"] for table in full["tables"]}
+    for final in chain["tables"]:
+        table = {**described[final["schema"], final["name"]], **final}
         backups.assert_rows(table, pipeline.rows(table))
 
 

@@ -43,8 +43,7 @@ def test_every_option_is_in_a_table(database):
     hints = [database.fails("HV00D", f"{statement} OPTIONS (unknown '')").message_hint
              for statement in ("ALTER SERVER s", "CREATE USER MAPPING FOR PUBLIC SERVER s")]
     options = {option for hint in hints for option in re.findall(r"\w+", hint.partition(":")[2])}
-    cells = re.findall(r"^\| (.*?) \|", page("docs/live-source.md") + page("docs/pipelines.md"),
-                       re.M)
+    cells = re.findall(r"^\| (.*?) \|", page("docs/reference.md"), re.M)
     assert "password" in options
     assert options - set(re.findall(r"`(\w+)`", " ".join(cells))) == set()
 
@@ -73,7 +72,8 @@ def test_the_sql_of_the_readme(cluster, sqlserver, start_log_broker):
     with cluster.create_database() as database:
         sqlserver.create_server(database, **setup.server_options(start_log_broker)[1])
         own = [database.one("SELECT string_agg(format('%%I %%L', option_name, option_value), ', ')"
-                            f" FROM {view}, pg_options_to_table({column}) WHERE srvname = %s", "erp")
+                            f" FROM {view}, pg_options_to_table({column}) WHERE srvname = %s",
+                            "erp")
                for view, column in (("pg_foreign_server", "srvoptions"),
                                     ("pg_user_mappings", "umoptions"))]
         database.execute("DROP EXTENSION sqlcapture CASCADE; DROP SCHEMA IF EXISTS sqlcapture")
