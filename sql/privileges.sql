@@ -20,7 +20,7 @@ SELECT count(*) > 0 AS has_tables,
 FROM pg_class WHERE relnamespace = 'sqlcapture'::regnamespace AND relkind = 'r';
 
 RESET ROLE;
-GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA sqlcapture TO regress_dba;
+GRANT sqlcapture_admin TO regress_dba;
 SET ROLE regress_dba;
 SELECT sqlcapture.create_pipeline('erp', server => 'files');
 SELECT * FROM sqlcapture.log_records('/nonexistent/erp.ldf', 'files');

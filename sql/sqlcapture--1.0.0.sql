@@ -1,5 +1,16 @@
 \echo Use "CREATE EXTENSION sqlcapture" to load this file. \quit
 
+-- Whoever owns the schema can put tables of their own in place of ours, and workers trust those.
+DO $$
+BEGIN
+	IF NOT (SELECT rolsuper FROM pg_catalog.pg_roles AS r JOIN pg_catalog.pg_namespace AS n
+			ON n.nspowner = r.oid WHERE nspname = 'sqlcapture'::pg_catalog.name) THEN
+		RAISE insufficient_privilege USING MESSAGE = 'schema "sqlcapture" must belong to a superuser',
+			HINT = 'Drop or rename the schema. CREATE EXTENSION makes its own.';
+	END IF;
+END
+$$;
+
 GRANT USAGE ON SCHEMA sqlcapture TO PUBLIC;
 
 -- Fixed-width hex under the C collation sorts in log order, with no operator on the search path.
@@ -22,11 +33,16 @@ CREATE FOREIGN DATA WRAPPER sqlcapture
 -- Stored state.  Workers run as replicas, where foreign keys do nothing, so there are none.
 --
 
+-- The format of these tables, which the library checks.  Each pipeline has it too, for its position
+-- and its side tables, because a dump carries those into other installations.
+CREATE FUNCTION sqlcapture.stored_format() RETURNS integer LANGUAGE sql STABLE RETURN 1;
+
 CREATE TABLE sqlcapture.pipeline (
 	id serial PRIMARY KEY,
 	name text NOT NULL UNIQUE,
 	server text NOT NULL,
 	owner regrole NOT NULL,
+	stored_format integer NOT NULL DEFAULT sqlcapture.stored_format(),
 	mode text NOT NULL,
 	mode_reason text,				-- null unless "auto" has chosen the mode
 	table_patterns text[],
@@ -532,9 +548,10 @@ RETURNS TABLE (pipeline_id integer, worker_pid integer, current_as_of timestampt
 	log_held_bytes bigint, log_held_since timestamptz, log_held_fix text)
 	AS 'MODULE_PATHNAME', 'sqlcapture_worker_activity' LANGUAGE C;
 
--- A problem's detail can quote a row's key, so a pipeline is for its owner and for monitors.
+-- A pipeline is for its owner and for monitors.  A detail can quote a row, so it is for the owner.
 CREATE VIEW sqlcapture.visible_pipeline WITH (security_barrier) AS
-SELECT p.*, i.intent
+SELECT p.*, i.intent,
+	CASE WHEN NOT pg_catalog.pg_has_role(p.owner::oid, 'USAGE') THEN '<insufficient privilege>' END AS mask
 FROM sqlcapture.pipeline AS p
 LEFT JOIN sqlcapture.pipeline_intent AS i ON i.pipeline_id = p.id
 WHERE pg_catalog.pg_has_role(p.owner::oid, 'USAGE') OR pg_catalog.pg_has_role('pg_monitor', 'USAGE');
@@ -567,6 +584,7 @@ CREATE VIEW sqlcapture.status WITH (security_barrier) AS
 SELECT p.name AS pipeline, p.mode,
 	CASE WHEN p.intent IS NULL THEN 'stopped'
 		WHEN p.intent <> 'started' THEN p.intent
+		WHEN pg_catalog.pg_is_in_recovery() THEN 'standby'
 		WHEN w.failing_since IS NOT NULL OR w.pipeline_id IS NULL THEN 'retrying'
 		WHEN p.cut_over_at IS NOT NULL THEN 'cut_over'
 		WHEN t.loading > 0 THEN 'loading'
@@ -578,7 +596,9 @@ SELECT p.name AS pipeline, p.mode,
 	coalesce(s.source_lookups, 0) AS source_lookups,
 	coalesce(s.rows_ahead, 0) AS rows_ahead,
 	t.stale AS tables_stale,
-	s.read_lsn::sqlcapture.lsn, w.last_contact, coalesce(h.detail, k.detail, w.error_detail) AS last_error,
+	s.read_lsn::sqlcapture.lsn, w.last_contact,
+	CASE WHEN p.mask IS NULL THEN coalesce(h.detail, k.detail, w.error_detail)
+		ELSE coalesce(h.code, k.detail, w.error_code) END AS last_error,
 	k.pid AS blocked_by,
 	w.worker_pid, coalesce(w.spilled_bytes, 0) AS spilled_bytes, w.log_held_bytes,
 	p.server, p.mode_reason,
@@ -614,7 +634,8 @@ JOIN sqlcapture.source_column AS c ON c.table_id = t.id
 LEFT JOIN pg_catalog.pg_attribute AS a ON a.attrelid = t.target AND a.attname = c.target_column;
 
 CREATE VIEW sqlcapture.problems WITH (security_barrier) AS
-SELECT p.name AS pipeline, t.source_schema, t.source_table, x.code, x.detail, x.fix, x.since
+SELECT p.name AS pipeline, t.source_schema, t.source_table, x.code,
+	coalesce(p.mask, x.detail) AS detail, x.fix, x.since
 FROM sqlcapture.visible_pipeline AS p
 JOIN sqlcapture.problem AS x ON x.pipeline_id = p.id
 LEFT JOIN sqlcapture.source_table AS t ON t.id = x.table_id
@@ -648,7 +669,8 @@ LEFT JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id AND t.target = k.
 
 CREATE VIEW sqlcapture.table_settings WITH (security_barrier) AS
 SELECT p.name AS pipeline, t.source_schema, t.source_table, s.target_name, s.target_schema,
-	c.exclude_columns, c.column_types, s.row_filter,
+	c.exclude_columns, c.column_types,
+	CASE WHEN s.row_filter IS NOT NULL THEN coalesce(p.mask, s.row_filter) END AS row_filter,
 	coalesce(s.on_bad_text, 'quarantine') AS on_bad_text
 FROM sqlcapture.visible_pipeline AS p
 JOIN sqlcapture.source_table AS t ON t.pipeline_id = p.id AND t.state <> 'removed'
@@ -661,7 +683,8 @@ CROSS JOIN LATERAL (
 GRANT SELECT ON sqlcapture.table_settings TO PUBLIC;
 
 CREATE VIEW sqlcapture.events WITH (security_barrier) AS
-SELECT p.name AS pipeline, e.id, e.at, e.kind, e.source_schema, e.source_table, e.detail, e.role
+SELECT p.name AS pipeline, e.id, e.at, e.kind, e.source_schema, e.source_table,
+	coalesce(p.mask, e.detail) AS detail, e.role
 FROM sqlcapture.visible_pipeline AS p
 JOIN sqlcapture.event AS e ON e.pipeline_id = p.id;
 
@@ -696,7 +719,8 @@ JOIN sqlcapture.difference AS d ON d.table_id = t.id
 WHERE pg_catalog.pg_has_role(p.owner::oid, 'USAGE');
 
 CREATE VIEW sqlcapture.not_migrated WITH (security_barrier) AS
-SELECT p.name AS pipeline, i.kind, i.source_schema, t.source_table, i.name, i.definition, i.reason
+SELECT p.name AS pipeline, i.kind, i.source_schema, t.source_table, i.name,
+	coalesce(p.mask, i.definition) AS definition, i.reason
 FROM sqlcapture.visible_pipeline AS p
 JOIN sqlcapture.schema_item AS i ON i.pipeline_id = p.id AND i.reason IS NOT NULL
 LEFT JOIN sqlcapture.source_table AS t ON t.id = i.table_id;
@@ -704,3 +728,34 @@ LEFT JOIN sqlcapture.source_table AS t ON t.id = i.table_id;
 GRANT SELECT ON sqlcapture.verify_progress, sqlcapture.differences, sqlcapture.not_migrated,
 	sqlcapture.status, sqlcapture.tables, sqlcapture.columns, sqlcapture.problems,
 	sqlcapture.events, sqlcapture.load_progress TO PUBLIC;
+
+--
+-- Roles.  This stays last, so that it covers every table and routine.
+--
+
+DO $$
+DECLARE
+	opened record;
+BEGIN
+	-- ALTER DEFAULT PRIVILEGES must not open tables that hold rows, and say whom a worker acts as.
+	FOR opened IN
+		SELECT c.oid::regclass AS relation, a.grantee, a.privilege_type
+		FROM pg_catalog.pg_class AS c, pg_catalog.aclexplode(c.relacl) AS a
+		WHERE c.relnamespace = 'sqlcapture'::regnamespace AND a.grantee <> c.relowner
+			AND (c.relkind <> 'v' OR a.privilege_type <> 'SELECT')
+	LOOP
+		EXECUTE pg_catalog.format('REVOKE %s ON %s FROM %s', opened.privilege_type, opened.relation,
+			CASE WHEN opened.grantee = 0 THEN 'PUBLIC' ELSE opened.grantee::regrole::text END);
+	END LOOP;
+
+	-- Roles belong to the cluster, so another database may have made it, or be making it now.
+	BEGIN
+		CREATE ROLE sqlcapture_admin NOLOGIN;
+	EXCEPTION WHEN duplicate_object OR unique_violation THEN
+		NULL;
+	END;
+END
+$$;
+
+GRANT EXECUTE ON ALL ROUTINES IN SCHEMA sqlcapture TO sqlcapture_admin;
+GRANT USAGE ON FOREIGN DATA WRAPPER sqlcapture TO sqlcapture_admin;

@@ -11,10 +11,12 @@ umask 022
 pg_config=$1
 link=$2
 bindir=$("$pg_config" --bindir)
+programs=(postgres initdb pg_ctl pg_config psql pg_dump pg_dumpall pg_restore
+	pg_basebackup pg_controldata pg_resetwal vacuumdb pg_upgrade)
 
 if [ -L "$link" ] && [ -O "$link/." ]; then
 	stage=$(readlink "$link")
-	if cmp -s "$bindir/postgres" "$stage/pgbin/postgres"; then
+	if cmp -s "$bindir/postgres" "$stage/pgbin/postgres" && [ -x "$stage/pgbin/${programs[-1]}" ]; then
 		exit 0
 	fi
 	rm -rf "$stage"
@@ -31,7 +33,7 @@ done
 # A system-wide sqlcapture must be neither tested nor overwritten.
 find "$stage" -mindepth 1 -type l -name 'sqlcapture*' -delete
 
-for program in postgres initdb pg_ctl pg_config psql pg_dump pg_dumpall pg_restore; do
+for program in "${programs[@]}"; do
 	cp "$bindir/$program" "$stage$bindir"
 done
 ln -s "$stage$bindir" "$stage/pgbin"

@@ -104,7 +104,10 @@ parse_pattern(const char *at, const char *text)
 		pattern->table = parse_name(&at, text);
 	}
 	if (*at != '\0')
-		reject(text, "It has more than two parts; the foreign server names the database.");
+		reject(text,
+			   strchr(text, ',') != NULL
+				   ? "It has more than two parts; each pattern is an array element of its own."
+				   : "It has more than two parts; the foreign server names the database.");
 	return pattern;
 }
 
@@ -168,6 +171,14 @@ pattern_matches(const TablePattern *pattern, const char *schema, const char *tab
 {
 	return name_matches(pattern->schema, comparable(schema)) &&
 		   name_matches(pattern->table, comparable(table));
+}
+
+const char *
+pattern_advice(const char *text)
+{
+	if (strpbrk(text, "%?") != NULL)
+		return "; the only wildcard is *";
+	return strpbrk(text, ",;") != NULL ? "; each pattern is an array element of its own" : "";
 }
 
 List *

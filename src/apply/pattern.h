@@ -29,4 +29,7 @@ extern bool pattern_matches(const TablePattern *pattern, const char *schema, con
 /* The TableDefs that the patterns match; all of them for NIL.  Adds to *unmatched. */
 extern List *match_tables(List *defs, List *patterns, List **unmatched);
 
+/* Ends the message that a pattern matches nothing with the likely reason, if there is one. */
+extern const char *pattern_advice(const char *text);
+
 #endif

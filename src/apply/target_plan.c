@@ -11,6 +11,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
 #include "commands/dbcommands.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -22,6 +23,7 @@
 #include "apply/target_plan.h"
 #include "apply/types.h"
 #include "common/compat.h"
+#include "tds/quote.h"
 
 bool
 name_style_from_word(const char *word, NameStyle *style)
@@ -206,9 +208,25 @@ check_creatable(TargetPlan *plan)
 	}
 }
 
+static const char *
+unspellable_name(const TableDef *def)
+{
+	for (int i = 0; i < def->column_count; i++)
+	{
+		if (text_has_lost_characters(def->columns[i].name))
+			return def->columns[i].name;
+	}
+	if (text_has_lost_characters(def->schema))
+		return def->schema;
+	return text_has_lost_characters(def->name) ? def->name : NULL;
+}
+
 char *
 source_table_defect(const TableDef *def)
 {
+	if (unspellable_name(def) != NULL)
+		return psprintf("the name \"%s\" in %s has a character that encoding %s lacks",
+						unspellable_name(def), table_label(def), GetDatabaseEncodingName());
 	if (def->refusal != NULL)
 		return psprintf("%s %s", table_label(def), def->refusal);
 	if (def->column_count == 0 || def->column_count > MaxHeapAttributeNumber ||

@@ -31,7 +31,7 @@ broker_parse_fingerprint(const char *text, uint8_t digest[BROKER_DIGEST_SIZE])
 		int high;
 		int low;
 
-		if (i > 0 && *text == ':')
+		if (i > 0 && (*text == ':' || *text == ' '))
 			text++;
 		high = OPENSSL_hexchar2int((unsigned char) text[0]);
 		low = high < 0 ? -1 : OPENSSL_hexchar2int((unsigned char) text[1]);

@@ -24,6 +24,7 @@
 #include "broker/client.h"
 #include "common/options.h"
 #include "common/compat.h"
+#include "common/spelling.h"
 
 #define DEFAULT_BROKER_PORT 7003
 
@@ -35,7 +36,11 @@ typedef enum OptionKind
 {
 	OPTION_TEXT,
 	OPTION_SECRET, /* may be empty, and is never shown */
+	OPTION_TOKEN,  /* likewise */
+	OPTION_NAME,
+	OPTION_PATH,
 	OPTION_ADDRESS,
+	OPTION_BROKER_ADDRESS,
 	OPTION_PORT,
 	OPTION_ENCRYPTION,
 	OPTION_FINGERPRINT,
@@ -63,19 +68,19 @@ typedef struct OptionSpec
 static const OptionSpec option_specs[] = {
 	SERVER_OPTION(host, OPTION_ADDRESS),
 	SERVER_OPTION(port, OPTION_PORT),
-	SERVER_OPTION(database, OPTION_TEXT),
+	SERVER_OPTION(database, OPTION_NAME),
 	SERVER_OPTION(encryption, OPTION_ENCRYPTION),
 	SERVER_OPTION(ca_file, OPTION_SERVER_FILE),
-	SERVER_OPTION(broker_host, OPTION_TEXT),
+	SERVER_OPTION(broker_host, OPTION_BROKER_ADDRESS),
 	SERVER_OPTION(broker_port, OPTION_PORT),
 	SERVER_OPTION(broker_fingerprint, OPTION_FINGERPRINT),
-	SERVER_OPTION(data_file, OPTION_TEXT),
-	SERVER_OPTION(log_file, OPTION_TEXT),
-	SERVER_OPTION(backup_path, OPTION_TEXT),
+	SERVER_OPTION(data_file, OPTION_PATH),
+	SERVER_OPTION(log_file, OPTION_PATH),
+	SERVER_OPTION(backup_path, OPTION_PATH),
 	SERVER_OPTION(time_zone, OPTION_TIME_ZONE),
-	MAPPING_OPTION(user, OPTION_TEXT),
+	MAPPING_OPTION(user, OPTION_NAME),
 	MAPPING_OPTION(password, OPTION_SECRET),
-	MAPPING_OPTION(broker_token, OPTION_SECRET),
+	MAPPING_OPTION(broker_token, OPTION_TOKEN),
 	{"schema_name", ForeignTableRelationId, OPTION_TEXT, 0},
 	{"table_name", ForeignTableRelationId, OPTION_TEXT, 0},
 	{"column_name", AttributeRelationId, OPTION_TEXT, 0},
@@ -128,24 +133,70 @@ port_of(const char *value)
 	return end[strspn(end, " ")] == '\0' && port >= 1 && port <= PG_UINT16_MAX ? (int) port : 0;
 }
 
-/* Takes host[\instance][,port], as SQL Server's own tools do.  A port here wins. */
-static bool
-parse_address(const char *address, ServerOptions *into)
+/* Returns where the host ends.  One colon sets a port off, and more belong to an IPv6 address. */
+static const char *
+parse_host(const char *at, const char **host)
 {
-	const char *at = pg_strncasecmp(address, "tcp:", 4) == 0 ? address + 4 : address;
 	size_t length = strspn(at, NAME_CHARACTERS ".:");
 
-	into->host = pnstrdup(at, length);
-	at += length;
-	if (length > 0 && *at == '\\')
+	if (at[0] == '[' && at[(length = strspn(at + 1, NAME_CHARACTERS ".:")) + 1] == ']')
 	{
-		length = strspn(++at, NAME_CHARACTERS "$");
-		into->instance = pnstrdup(at, length);
+		*host = pnstrdup(at + 1, length);
+		return at + length + 2;
+	}
+	if (pg_strncasecmp(at, "(local)", strlen("(local)")) == 0)
+	{
+		*host = "localhost";
+		return at + strlen("(local)");
+	}
+	if (strchr(at, ':') == strrchr(at, ':'))
+		length = strspn(at, NAME_CHARACTERS ".");
+	*host = length == 1 && at[0] == '.' ? "localhost" : pnstrdup(at, length);
+	return at + length;
+}
+
+/* Takes host[\instance][,port], as SQL Server's own tools do, or host:port.  A port here wins. */
+static bool
+parse_address(const char *address, const char **host, const char **instance, int *port)
+{
+	const char *at =
+		parse_host(pg_strncasecmp(address, "tcp:", 4) == 0 ? address + 4 : address, host);
+
+	if (**host == '\0' || strlen(address) > SETTING_MAX_BYTES)
+		return false;
+	if (*at == '\\' && instance != NULL)
+	{
+		size_t length = strspn(++at, NAME_CHARACTERS "$");
+
+		if (length == 0)
+			return false;
+		*instance = pnstrdup(at, length);
 		at += length;
 	}
-	if (length == 0 || strlen(address) > SETTING_MAX_BYTES)
-		return false;
-	return *at == ',' ? (into->port = port_of(at + 1)) != 0 : *at == '\0';
+	at += strspn(at, " ");
+	return *at == ',' || *at == ':' ? (*port = port_of(at + 1)) != 0 : *at == '\0';
+}
+
+/* The option's value without what typing and pasting add.  A password stays as it is. */
+static const char *
+value_of(const OptionSpec *spec, DefElem *option)
+{
+	const char *typed = defGetString(option);
+
+	switch (spec->kind)
+	{
+		case OPTION_TEXT:
+		case OPTION_SECRET:
+			return typed;
+		case OPTION_NAME:
+			return without_brackets(typed);
+		case OPTION_TOKEN:
+			return without_label(typed, "token");
+		case OPTION_FINGERPRINT:
+			return without_label(typed, "fingerprint");
+		default:
+			return without_quotes(typed);
+	}
 }
 
 /* FreeTDS would cut a value at ";" or "#", and squeeze its blanks. */
@@ -163,13 +214,19 @@ static const char *
 expectation(const OptionSpec *spec, const char *value)
 {
 	uint8_t digest[BROKER_DIGEST_SIZE];
+	ServerOptions parsed;
 
 	switch (spec->kind)
 	{
 		case OPTION_SECRET:
+		case OPTION_TOKEN:
 			return NULL;
+		case OPTION_BROKER_ADDRESS:
+			return parse_address(value, &parsed.host, NULL, &parsed.port)
+					   ? NULL
+					   : "Give a host name or address, as host or host:port.";
 		case OPTION_ADDRESS:
-			return parse_address(value, &(ServerOptions){0})
+			return parse_address(value, &parsed.host, &parsed.instance, &parsed.port)
 					   ? NULL
 					   : "Give a host name or address, as host, host,port or host\\instance.";
 		case OPTION_SERVER_FILE:
@@ -212,7 +269,7 @@ sqlcapture_validator(PG_FUNCTION_ARGS)
 			ereport(ERROR, (errcode(ERRCODE_FDW_INVALID_OPTION_NAME),
 							errmsg("invalid option \"%s\"", option->defname),
 							errhint("%s", hint_for_unknown(option->defname, catalog))));
-		expected = expectation(spec, defGetString(option));
+		expected = expectation(spec, value_of(spec, option));
 		if (expected != NULL)
 			ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 							errmsg("invalid value for option \"%s\": \"%s\"", spec->name,
@@ -239,9 +296,9 @@ read_options(List *options, ServerOptions *into)
 		const OptionSpec *spec = find_spec(option->defname);
 
 		if (spec != NULL && spec->kind == OPTION_PORT)
-			*(int *) ((char *) into + spec->member) = port_of(defGetString(option));
+			*(int *) ((char *) into + spec->member) = port_of(value_of(spec, option));
 		else if (spec != NULL)
-			*(const char **) ((char *) into + spec->member) = defGetString(option);
+			*(const char **) ((char *) into + spec->member) = value_of(spec, option);
 	}
 }
 
@@ -263,8 +320,12 @@ options_of(const ForeignServer *server, Oid role)
 	options->encryption = "require";
 	options->broker_port = DEFAULT_BROKER_PORT;
 	read_options(server->options, options);
-	if (options->host != NULL && !parse_address(options->host, options))
+	if (options->host != NULL &&
+		!parse_address(options->host, &options->host, &options->instance, &options->port))
 		elog(ERROR, "server \"%s\" has an invalid host", options->name);
+	if (options->broker_host != NULL &&
+		!parse_address(options->broker_host, &options->broker_host, NULL, &options->broker_port))
+		elog(ERROR, "server \"%s\" has an invalid broker_host", options->name);
 	if (has_mapping(role, server->serverid) || has_mapping(InvalidOid, server->serverid))
 	{
 		UserMapping *mapping = GetUserMapping(role, server->serverid);

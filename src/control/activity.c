@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -53,7 +54,9 @@ put_slot(ReturnSetInfo *result, const PipelineSlot *slot)
 	put(&output, true, Int32GetDatum(activity->loading_table));
 	put(&output, true, Int64GetDatum(activity->loading_rows));
 	put(&output, has_failed, CStringGetTextDatum(fault_info(activity->last_error.code)->name));
-	put(&output, has_failed, CStringGetTextDatum(printable_text(activity->last_error.detail)));
+	put(&output, has_failed,
+		CStringGetTextDatum(
+			detail_for_user(slot->owner, printable_text(activity->last_error.detail))));
 	put(&output, has_failed, CStringGetTextDatum(printable_text(activity->last_fix)));
 	put_time(&output, activity->failing_since);
 	put(&output, activity->log_hold.since != 0, Int64GetDatum(activity->log_hold.bytes));
@@ -63,9 +66,32 @@ put_slot(ReturnSetInfo *result, const PipelineSlot *slot)
 	tuplestore_putvalues(result->setResult, result->setDesc, output.values, output.nulls);
 }
 
+/* A started pipeline with no slot has nobody to speak for it. */
+static void
+put_stranded(ReturnSetInfo *result, List *placed, FaultCode code, const char *detail,
+			 const char *fix)
+{
+	ListCell *cell;
+
+	foreach(cell, RecoveryInProgress() ? NIL : pipelines_started())
+	{
+		const Pipeline *pipeline = lfirst(cell);
+		PipelineSlot slot = {.pipeline_id = pipeline->id, .owner = pipeline->owner};
+
+		slot_note_failure(&slot, code, detail, fix);
+		slot.activity.failing_since = PgStartTime;
+		if (!list_member_int(placed, pipeline->id) && pipeline_is_visible(pipeline->owner))
+			put_slot(result, &slot);
+	}
+}
+
 Datum
 sqlcapture_worker_activity(PG_FUNCTION_ARGS)
 {
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	bool has_free_slot = false;
+	List *placed = NIL;
+
 	InitMaterializedSRF(fcinfo, 0);
 	for (int i = 0; shared != NULL && i < shared->slot_count; i++)
 	{
@@ -74,8 +100,20 @@ sqlcapture_worker_activity(PG_FUNCTION_ARGS)
 		shared_lock();
 		copy = shared->slots[i];
 		shared_unlock();
-		if (copy.database == MyDatabaseId && pipeline_is_visible(copy.owner))
-			put_slot((ReturnSetInfo *) fcinfo->resultinfo, &copy);
+		has_free_slot |= !OidIsValid(copy.database);
+		if (copy.database != MyDatabaseId)
+			continue;
+		placed = lappend_int(placed, copy.pipeline_id);
+		if (pipeline_is_visible(copy.owner))
+			put_slot(result, &copy);
 	}
+	if (shared == NULL)
+		put_stranded(result, placed, FAULT_NOT_PRELOADED, NOT_PRELOADED_DETAIL, NULL);
+	else if (shared->scan_is_stuck)
+		put_stranded(result, placed, FAULT_NO_WORKER_SLOT,
+					 "no background worker is free to run the pipeline", NULL);
+	else if (!has_free_slot)
+		put_stranded(result, placed, FAULT_NO_WORKER_SLOT, "too many pipelines are running already",
+					 "Raise sqlcapture.max_pipelines and restart PostgreSQL.");
 	return (Datum) 0;
 }

@@ -11,7 +11,9 @@
 
 #include "apply/pattern.h"
 #include "apply/target_plan.h"
+#include "common/spelling.h"
 #include "control/arguments.h"
+#include "source/source.h"
 #include "state/store.h"
 
 char *
@@ -42,11 +44,32 @@ required_text(FunctionCallInfo fcinfo, int position, const char *name)
 char *
 keyword(FunctionCallInfo fcinfo, int position, const char *name)
 {
-	char *word = required_text(fcinfo, position, name);
+	char *word = without_blanks(required_text(fcinfo, position, name));
 
 	for (char *letter = word; *letter != '\0'; letter++)
-		*letter = (char) pg_ascii_tolower((unsigned char) *letter);
+		*letter = (char) (strchr(" -", *letter) ? '_' : pg_ascii_tolower((unsigned char) *letter));
 	return word;
+}
+
+/* An unknown one stays as typed, for the error that it will meet. */
+char *
+mode_argument(FunctionCallInfo fcinfo, int position)
+{
+	char *word = keyword(fcinfo, position, "mode");
+	ListCell *cell;
+
+	foreach(cell, lappend(source_live_modes(), "auto"))
+	{
+		if (strcmp(word, lfirst(cell)) == 0)
+			return word;
+	}
+	return optional_text(fcinfo, position);
+}
+
+char *
+path_argument(FunctionCallInfo fcinfo, int position)
+{
+	return without_quotes(required_text(fcinfo, position, "path"));
 }
 
 static void
@@ -68,7 +91,8 @@ optional_choice(FunctionCallInfo fcinfo, int position, const char *name, const c
 	word = keyword(fcinfo, position, name);
 	*is_first = strcmp(word, first) == 0;
 	if (!*is_first && strcmp(word, second) != 0)
-		reject(name, word, psprintf("Valid values are \"%s\" and \"%s\".", first, second));
+		reject(name, optional_text(fcinfo, position),
+			   psprintf("Valid values are \"%s\" and \"%s\".", first, second));
 }
 
 List *
@@ -100,7 +124,7 @@ table_choices_from_arguments(FunctionCallInfo fcinfo, int first, Pipeline *pipel
 		(pipeline->target_schema[0] == '\0' || strlen(pipeline->target_schema) >= NAMEDATALEN))
 		reject("target_schema", pipeline->target_schema, "A schema name has 1 to 63 bytes.");
 	if (!name_style_from_word(pipeline->names, &style))
-		reject("names", pipeline->names,
+		reject("names", optional_text(fcinfo, first + 2),
 			   "Valid values are \"snake_case\", \"lower\" and \"keep\".");
 }
 
@@ -112,13 +136,14 @@ pipeline_from_arguments(FunctionCallInfo fcinfo, int first)
 
 	pipeline->owner = GetUserId();
 	pipeline->server = required_text(fcinfo, first, "server");
-	pipeline->mode = keyword(fcinfo, first + 1, "mode");
+	pipeline->mode = mode_argument(fcinfo, first + 1);
 	table_choices_from_arguments(fcinfo, first + 2, pipeline);
 	pipeline->from_oldest = strcmp(start_at, "oldest") == 0;
 	pipeline->follows_ddl = pipeline->adds_new_tables = pipeline->heals = true;
 
 	if (!pipeline->from_oldest && strcmp(start_at, "load") != 0)
-		reject("start_at", start_at, "Valid values are \"load\" and \"oldest\".");
+		reject("start_at", optional_text(fcinfo, first + 5),
+			   "Valid values are \"load\" and \"oldest\".");
 	return pipeline;
 }
 

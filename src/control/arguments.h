@@ -16,6 +16,8 @@ extern char *optional_text(FunctionCallInfo fcinfo, int position);
 
 /* A required argument, in lower case. */
 extern char *keyword(FunctionCallInfo fcinfo, int position, const char *name);
+extern char *mode_argument(FunctionCallInfo fcinfo, int position);
+extern char *path_argument(FunctionCallInfo fcinfo, int position);
 
 /* The options of the server that an argument names, for the current user; or NULL. */
 extern ServerOptions *optional_server(FunctionCallInfo fcinfo, int position);

@@ -91,8 +91,7 @@ row_of(AttInMetadata *columns, const BackupSet *set)
 Datum
 sqlcapture_backup_sets(PG_FUNCTION_ARGS)
 {
-	SourceFile *file =
-		source_file_open(optional_server(fcinfo, 1), required_text(fcinfo, 0, "path"));
+	SourceFile *file = source_file_open(optional_server(fcinfo, 1), path_argument(fcinfo, 0));
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	AttInMetadata *columns;
 	ListCell *cell;

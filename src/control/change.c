@@ -173,6 +173,7 @@ reserve_worker(const Pipeline *pipeline)
 	PipelineSlot *slot;
 
 	shared_require();
+	pipeline_check_format(pipeline);
 	previous = MemoryContextSwitchTo(TopTransactionContext);
 	shared_lock();
 	slot = slot_claim(pipeline->id);

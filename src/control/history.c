@@ -118,6 +118,7 @@ history_of(Oid target)
 								"true has loaded the table.")));
 	history.table_id = store_int(rows);
 	history.pipeline_id = store_int(rows);
+	pipeline_check_format(pipeline_by_id(history.pipeline_id));
 	history.after = store_lsn(rows);
 	history.through = store_lsn(rows);
 	if (store_bool(rows) && history.through.slot > 0)

@@ -160,7 +160,7 @@ Datum
 sqlcapture_import_file(PG_FUNCTION_ARGS)
 {
 	Import import = {.choices.owner = GetUserId()};
-	const char *path = required_text(fcinfo, 0, "path");
+	const char *path = path_argument(fcinfo, 0);
 	List *unmatched = NIL;
 	bool is_null = false;
 	TupleDesc descriptor;
@@ -172,9 +172,10 @@ sqlcapture_import_file(PG_FUNCTION_ARGS)
 	import.image = data_image_open(optional_server(fcinfo, 1), path, CurrentMemoryContext);
 	defs = match_tables(data_image_tables(import.image), import.choices.table_patterns, &unmatched);
 	if (unmatched != NIL)
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("pattern \"%s\" matches no table of \"%s\"",
-							   (char *) linitial(unmatched), import.image->file->name)));
+		ereport(ERROR,
+				(errcode(ERRCODE_UNDEFINED_TABLE),
+				 errmsg("pattern \"%s\" matches no table of \"%s\"%s", (char *) linitial(unmatched),
+						import.image->file->name, pattern_advice(linitial(unmatched)))));
 
 	import.not_imported = initArrayResult(TEXTOID, CurrentMemoryContext, false);
 	import_tables(&import, defs);

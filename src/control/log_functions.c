@@ -106,7 +106,7 @@ put_backup(ReturnSetInfo *result, ByteSource *file, MemoryContext per_block)
 Datum
 sqlcapture_log_records(PG_FUNCTION_ARGS)
 {
-	const char *path = required_text(fcinfo, 0, "path");
+	const char *path = path_argument(fcinfo, 0);
 	const ServerOptions *options = optional_server(fcinfo, 1);
 	ByteSource *file = &source_file_open(options, path)->bytes;
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;

@@ -67,8 +67,9 @@ source_tables_matching(const Pipeline *pipeline, List *defs, List *patterns)
 	defs = match_tables(defs, patterns, &unmatched);
 	if (unmatched != NIL)
 		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("pattern \"%s\" matches no table of server \"%s\"",
-							   (char *) linitial(unmatched), pipeline->server),
+						errmsg("pattern \"%s\" matches no table of server \"%s\"%s",
+							   (char *) linitial(unmatched), pipeline->server,
+							   pattern_advice(linitial(unmatched))),
 						errhint("sqlcapture.readiness(server) lists the tables.")));
 	return defs;
 }

@@ -122,7 +122,8 @@ tables_by_pattern(Readiness *readiness, List *defs)
 	foreach(cell, unmatched)
 		finding_error(
 			&readiness->findings, "table-patterns", NULL, FAULT_SOURCE_UNSUPPORTED,
-			psprintf("pattern \"%s\" matches no table", (char *) lfirst(cell)),
+			psprintf("pattern \"%s\" matches no table%s", (char *) lfirst(cell),
+					 pattern_advice(lfirst(cell))),
 			"Correct the pattern. A login sees only tables on which it has a permission.");
 	return tables;
 }

@@ -37,7 +37,7 @@ Datum
 sqlcapture_setup_script(PG_FUNCTION_ARGS)
 {
 	const char *server = required_text(fcinfo, 0, "server");
-	LiveSource *source = open_live_source(server, keyword(fcinfo, 1, "mode"));
+	LiveSource *source = open_live_source(server, mode_argument(fcinfo, 1));
 	SetupScript *script = live_setup(source, table_patterns(fcinfo, 2));
 	Datum values[2];
 	bool nulls[lengthof(values)] = {false};

@@ -29,6 +29,10 @@ FAULT_CODE(TARGET_UNAVAILABLE, "target-unavailable", "53000", PASSING,
 	"Remove the cause in PostgreSQL; the pipeline goes on by itself.")
 FAULT_CODE(NO_WORKER_SLOT, "no-worker-slot", "53400", PASSING,
 	"Raise max_worker_processes and restart PostgreSQL.")
+FAULT_CODE(NOT_PRELOADED, "not-preloaded", "55000", PASSING,
+	"Add sqlcapture to shared_preload_libraries and restart PostgreSQL.")
+FAULT_CODE(FORMAT_UNKNOWN, "format-unknown", "55000", PASSING,
+	"Install the release of sqlcapture that wrote it, or a later one, and run ALTER EXTENSION sqlcapture UPDATE.")
 
 FAULT_CODE(LOGIN_FAILED, "login-failed", "28P01", SOURCE,
 	"Set the user mapping's options user and password to those of an enabled SQL Server login.")

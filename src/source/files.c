@@ -22,6 +22,7 @@
 #include "broker/client.h"
 #include "common/report.h"
 #include "common/settings.h"
+#include "common/spelling.h"
 #include "source/files.h"
 
 /* A local file is polled, the less often the longer it has been quiet. */
@@ -66,12 +67,25 @@ wait_on(int events, pgsocket socket, long timeout_ms)
 	return occurred;
 }
 
+/* Why a path that looks right to its author may name nothing here. */
+static const char *
+likely_mistake(const char *path)
+{
+	if (is_absolute_path(path))
+		return "";
+	if (path[0] == '\\' || (path[0] != '\0' && path[1] == ':'))
+		return "; a Windows path needs a server with broker_host";
+	return "; a relative path starts at PostgreSQL's data directory";
+}
+
 static bool
 local_failure(const LocalFile *file, Fault *fault)
 {
+	const char *path = file->base.bytes.name;
+
 	return FAIL(fault,
 				errno == ENOENT || errno == ENOTDIR ? FAULT_FILE_MISSING : FAULT_FILE_UNREADABLE,
-				"could not read \"%s\": %s", file->base.bytes.name, strerror(errno));
+				"could not read \"%s\": %s%s", path, strerror(errno), likely_mistake(path));
 }
 
 static void
@@ -154,9 +168,9 @@ local_list(SourceFile *self, const char *folder, FileVisitor visit, void *arg)
 	const struct dirent *entry;
 
 	if (directory == NULL)
-		raise_problem(errno == ENOENT || errno == ENOTDIR ? FAULT_FILE_MISSING
-														  : FAULT_FILE_UNREADABLE,
-					  "could not list \"%s\": %s", folder, strerror(errno));
+		raise_problem(
+			errno == ENOENT || errno == ENOTDIR ? FAULT_FILE_MISSING : FAULT_FILE_UNREADABLE,
+			"could not list \"%s\": %s%s", folder, strerror(errno), likely_mistake(folder));
 	while ((entry = ReadDir(directory, folder)) != NULL)
 	{
 		struct stat found;
@@ -372,7 +386,7 @@ split_paths(const char *paths)
 		size_t length = strcspn(at, ",");
 
 		if (length > 0)
-			list = lappend(list, pnstrdup(at, length));
+			list = lappend(list, without_quotes(pnstrdup(at, length)));
 		at += length;
 		at += strspn(at, ", ");
 	}

@@ -44,8 +44,8 @@ cover_unseen(Coverage *coverage, const RemoteDatabase *database, const char *pat
 
 	if (database->sees_definitions)
 		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_TABLE),
-						errmsg("pattern \"%s\" matches no table of database \"%s\"", pattern,
-							   database->name)));
+						errmsg("pattern \"%s\" matches no table of database \"%s\"%s", pattern,
+							   database->name, pattern_advice(pattern))));
 	(void) match_tables(coverage->defs, list_make1(unconstify(char *, pattern)), &unmatched);
 	if (names.schema == NULL || names.table == NULL || unmatched == NIL)
 		return;

@@ -10,17 +10,43 @@
 #include "utils/acl.h"
 #include "utils/inval.h"
 
+#include "common/report.h"
 #include "state/pipeline.h"
 #include "state/store.h"
 
+/* Goes up, with the SQL function of that name, when a table or the bytes in one change meaning. */
+#define STORED_FORMAT 1
+
 #define SELECT_PIPELINE \
-	"SELECT id, name, server, owner, mode, mode_reason, table_patterns, target_schema, names, " \
+	"SELECT id, name, server, owner, stored_format, " \
+	"mode, mode_reason, table_patterns, target_schema, names, " \
 	"start_at = 'oldest', history, on_ddl = 'follow', on_new_table = 'add', " \
 	"on_problem = 'heal', local_writes = 'allow', schema_census, " \
 	"verify_every IS NOT NULL, cut_over_at IS NOT NULL, intent FROM sqlcapture.pipeline " \
 	"LEFT JOIN sqlcapture.pipeline_intent ON pipeline_id = id "
 
 static const char *const intent_names[] = {"stopped", "started", "paused", "halted"};
+
+static void
+check_catalog_format(void)
+{
+	StoreRows *rows = store_run("SELECT sqlcapture.stored_format()", "");
+	int32 format = store_next(rows) ? store_int(rows) : 0;
+
+	if (format != STORED_FORMAT)
+		raise_problem(FAULT_FORMAT_UNKNOWN,
+					  "the extension's tables have format %d, and this library reads format %d",
+					  format, STORED_FORMAT);
+}
+
+void
+pipeline_check_format(const Pipeline *pipeline)
+{
+	if (pipeline->stored_format != STORED_FORMAT)
+		raise_problem(FAULT_FORMAT_UNKNOWN,
+					  "pipeline \"%s\" is stored in format %d, and this library reads format %d",
+					  pipeline->name, pipeline->stored_format, STORED_FORMAT);
+}
 
 static Pipeline *
 read_pipeline(StoreRows *rows)
@@ -35,6 +61,7 @@ read_pipeline(StoreRows *rows)
 	pipeline->name = store_text(rows);
 	pipeline->server = store_text(rows);
 	pipeline->owner = store_oid(rows);
+	pipeline->stored_format = store_int(rows);
 	pipeline->mode = store_text(rows);
 	pipeline->mode_reason = store_text(rows);
 	pipeline->table_patterns = store_text_list(rows);
@@ -61,12 +88,14 @@ read_pipeline(StoreRows *rows)
 Pipeline *
 pipeline_by_id(int32 id)
 {
+	check_catalog_format();
 	return read_pipeline(store_run(SELECT_PIPELINE "WHERE id = $1", "i", id));
 }
 
 Pipeline *
 pipeline_by_name(const char *name)
 {
+	check_catalog_format();
 	return read_pipeline(store_run(SELECT_PIPELINE "WHERE name = $1", "t", name));
 }
 
@@ -172,13 +201,21 @@ pipeline_set_intent(Pipeline *pipeline, Intent intent)
 List *
 pipelines_started(void)
 {
-	StoreRows *rows = store_run(
-		"SELECT pipeline_id FROM sqlcapture.pipeline_intent WHERE intent = 'started'", "");
-	List *ids = NIL;
+	StoreRows *rows =
+		store_run("SELECT id, owner FROM sqlcapture.pipeline JOIN sqlcapture.pipeline_intent "
+				  "ON pipeline_id = id WHERE intent = 'started'",
+				  "");
+	List *pipelines = NIL;
 
 	while (store_next(rows))
-		ids = lappend_int(ids, store_int(rows));
-	return ids;
+	{
+		Pipeline *pipeline = palloc0(sizeof(Pipeline));
+
+		pipeline->id = store_int(rows);
+		pipeline->owner = store_oid(rows);
+		pipelines = lappend(pipelines, pipeline);
+	}
+	return pipelines;
 }
 
 bool
@@ -203,6 +240,12 @@ bool
 pipeline_is_visible(Oid owner)
 {
 	return has_privs_of_role(GetUserId(), owner) || has_privs_of_role(GetUserId(), ROLE_PG_MONITOR);
+}
+
+const char *
+detail_for_user(Oid owner, const char *detail)
+{
+	return has_privs_of_role(GetUserId(), owner) ? detail : "<insufficient privilege>";
 }
 
 bool

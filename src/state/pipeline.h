@@ -25,6 +25,7 @@ typedef struct Pipeline
 	char *name;
 	char *server;
 	Oid owner;
+	int32 stored_format;
 	const char *mode;		 /* "auto" until a start has chosen */
 	const char *mode_reason; /* NULL unless "auto" has chosen */
 	List *table_patterns;	 /* NIL for all tables */
@@ -65,6 +66,9 @@ extern Pipeline *pipeline_by_name(const char *name);
 /* Raises if there is none. */
 extern Pipeline *pipeline_named(const char *name);
 
+/* Raises unless this library can read the pipeline's position and side tables. */
+extern void pipeline_check_format(const Pipeline *pipeline);
+
 extern void pipeline_insert(Pipeline *pipeline);
 extern void pipeline_save_policies(const Pipeline *pipeline);
 extern void pipeline_set_census(const Pipeline *pipeline, const char *census);
@@ -73,7 +77,7 @@ extern void pipeline_add_patterns(const Pipeline *pipeline, List *patterns);
 extern void pipeline_set_mode(Pipeline *pipeline, const char *mode, const char *reason);
 extern void pipeline_delete(const Pipeline *pipeline);
 extern void pipeline_set_intent(Pipeline *pipeline, Intent intent);
-extern List *pipelines_started(void); /* of ids */
+extern List *pipelines_started(void); /* with only their ids and owners, in any format */
 
 /* Workers hold it shared while they write, control functions exclusively. */
 extern bool pipeline_lock(int32 id, LOCKMODE mode, bool wait);
@@ -83,6 +87,9 @@ extern void pipeline_lock_against_control(int32 id);
 
 /* Whether the current user may watch a pipeline with this owner. */
 extern bool pipeline_is_visible(Oid owner);
+
+/* A detail can quote a row, so a mere monitor gets a placeholder. */
+extern const char *detail_for_user(Oid owner, const char *detail);
 
 /* False, and all zeros, if the pipeline has none yet. */
 extern bool position_read(int32 pipeline_id, Position *position);

@@ -9,6 +9,7 @@
 #include "storage/shmem.h"
 #include "utils/timestamp.h"
 
+#include "common/report.h"
 #include "common/settings.h"
 #include "state/shared.h"
 
@@ -69,10 +70,7 @@ void
 shared_require(void)
 {
 	if (shared == NULL)
-		ereport(ERROR,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("pipelines cannot run, because sqlcapture was not loaded at server start"),
-				 errhint("Add sqlcapture to shared_preload_libraries and restart PostgreSQL.")));
+		raise_problem(FAULT_NOT_PRELOADED, NOT_PRELOADED_DETAIL);
 }
 
 void

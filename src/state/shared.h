@@ -73,6 +73,7 @@ typedef struct SharedState
 	LWLock *lock; /* guards everything here */
 	Latch *launcher_latch;
 	uint64 last_revision;
+	bool scan_is_stuck; /* no process is free to look for started pipelines */
 	int slot_count;
 	PipelineSlot slots[FLEXIBLE_ARRAY_MEMBER];
 } SharedState;
@@ -84,6 +85,9 @@ extern SharedState *shared;
 extern PipelineSlot *my_slot;
 
 extern void shared_request(void);
+#define NOT_PRELOADED_DETAIL \
+	"pipelines cannot run, because sqlcapture was not loaded at server start"
+
 extern void shared_require(void);
 
 extern void shared_lock(void);

@@ -48,7 +48,7 @@ raise_stored_problem(const Pipeline *pipeline, bool of_whole_source)
 	if (!store_next(rows))
 		return;
 	code = store_text(rows);
-	detail = store_text(rows);
+	detail = detail_for_user(pipeline->owner, store_text(rows));
 	fix = store_text(rows);
 	table = store_text(rows);
 	state = store_text(rows);
@@ -109,7 +109,7 @@ report_time_out(const Pipeline *pipeline, const Fault *last_error)
 			 last_error->code == FAULT_NONE
 				 ? 0
 				 : errdetail("It is retrying after %s: %s", fault_info(last_error->code)->name,
-							 printable_text(last_error->detail)),
+							 detail_for_user(pipeline->owner, printable_text(last_error->detail))),
 			 errhint("See the views sqlcapture.status and sqlcapture.problems.")));
 }
 

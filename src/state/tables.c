@@ -6,7 +6,6 @@
 
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
-#include "mb/pg_wchar.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
@@ -16,6 +15,7 @@
 #include "state/side_table.h"
 #include "state/store.h"
 #include "state/tables.h"
+#include "tds/quote.h"
 
 TrackedTable *table_in_hand;
 
@@ -27,7 +27,7 @@ static const char *const renewal_names[] = {NULL, "layout", "after rebuild", "ro
 static const char *
 server_text(const char *utf8)
 {
-	return utf8 == NULL ? NULL : pg_any_to_server(utf8, (int) strlen(utf8), PG_UTF8);
+	return utf8 == NULL ? NULL : text_from_source(utf8);
 }
 
 void

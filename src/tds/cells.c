@@ -5,6 +5,8 @@
 #include "postgres.h"
 
 #include "common/packed.h"
+#include "common/report.h"
+#include "format/lob.h"
 #include "format/sql_type.h"
 #include "format/value.h"
 #include "tds/dblib.h"
@@ -24,6 +26,10 @@ cell(Result result, int column)
 	DBPROCESS *process = tds_process(result.connection);
 	DBINT length = dbdatlen(process, column + 1);
 
+	if (length > 0 && (uint64) length > LOB_MAX_LENGTH)
+		raise_problem(FAULT_VALUE_NOT_STORABLE,
+					  "a value of %d bytes is longer than the limit of " UINT64_FORMAT, length,
+					  LOB_MAX_LENGTH);
 	return (Bytes){dbdata(process, column + 1), (size_t) Max(length, 0)};
 }
 

@@ -19,11 +19,15 @@
 
 #define STRING_MAX_BYTES 8000
 
+/* Stands for a character that the database's encoding lacks, so that two names stay two. */
+#define ESCAPE_OPENING "<U+"
+#define ESCAPE_MAX_BYTES 10
+
 static char *
 recode(const char *text, int from, int to)
 {
 	int left = (int) strlen(text);
-	int room = left * MAX_CONVERSION_GROWTH + 1;
+	int room = left * ESCAPE_MAX_BYTES + 1;
 	char *out = palloc0(room);
 	MemoryContext context = CurrentMemoryContext;
 	bool needs_transaction = !IsTransactionOrTransactionBlock();
@@ -44,8 +48,15 @@ recode(const char *text, int from, int to)
 
 		if (taken < left)
 		{
-			strlcat(out, "?", room);
-			taken += pg_encoding_mblen_bounded(from, text + taken);
+			int length = pg_encoding_mblen_bounded(from, text + taken);
+			const unsigned char *lacking = (const unsigned char *) text + taken;
+
+			strlcat(out,
+					from == PG_UTF8 && length == pg_utf_mblen(lacking)
+						? psprintf(ESCAPE_OPENING "%04X>", utf8_to_unicode(lacking))
+						: "?",
+					room);
+			taken += length;
 		}
 		text += taken;
 		left -= taken;
@@ -75,6 +86,13 @@ text_from_source(const char *text)
 	if (needs_recoding(text))
 		return recode(text, PG_UTF8, GetDatabaseEncoding());
 	return pg_is_ascii(text) ? unconstify(char *, text) : printable_text(text);
+}
+
+bool
+text_has_lost_characters(const char *text)
+{
+	return GetDatabaseEncoding() != PG_UTF8 && GetDatabaseEncoding() != PG_SQL_ASCII &&
+		   strstr(text, ESCAPE_OPENING) != NULL;
 }
 
 static char *

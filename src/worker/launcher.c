@@ -13,6 +13,7 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/pg_database.h"
+#include "commands/extension.h"
 #include "miscadmin.h"
 #include "postmaster/interrupt.h"
 #include "storage/ipc.h"
@@ -23,7 +24,6 @@
 #include "common/process.h"
 #include "state/pipeline.h"
 #include "state/shared.h"
-#include "state/store.h"
 #include "worker/launcher.h"
 
 #define LONGEST_NAP_MS 10000
@@ -77,14 +77,19 @@ sqlcapture_scanner_main(Datum database)
 	BackgroundWorkerInitializeConnectionByOid(DatumGetObjectId(database), InvalidOid, 0);
 	StartTransactionCommand();
 	PushActiveSnapshot(GetTransactionSnapshot());
-	foreach(cell, OidIsValid(store_relation("pipeline_intent")) ? pipelines_started() : NIL)
+
+	/* Without the extension, tables that have our names are anybody's. */
+	foreach(cell, OidIsValid(get_extension_oid("sqlcapture", true)) ? pipelines_started() : NIL)
 	{
-		bool claimed;
+		const Pipeline *pipeline = lfirst(cell);
+		PipelineSlot *slot;
 
 		shared_lock();
-		claimed = slot_claim(lfirst_int(cell)) != NULL;
+		slot = slot_claim(pipeline->id);
+		if (slot != NULL)
+			slot->owner = pipeline->owner;
 		shared_unlock();
-		if (!claimed)
+		if (slot == NULL)
 			ereport(WARNING, (errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 							  errmsg("a pipeline cannot start, because all slots are taken"),
 							  errhint("Raise sqlcapture.max_pipelines and restart PostgreSQL.")));
@@ -102,6 +107,9 @@ scan_databases(List *databases)
 		BackgroundWorkerHandle *handle = process_launch(
 			"scanner", "sqlcapture_scanner_main", ObjectIdGetDatum(linitial_oid(databases)), 0);
 
+		shared_lock();
+		shared->scan_is_stuck = handle == NULL;
+		shared_unlock();
 		if (handle == NULL)
 			break;
 		(void) WaitForBackgroundWorkerShutdown(handle);

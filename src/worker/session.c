@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "commands/extension.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
@@ -19,7 +20,6 @@
 #include "common/identity.h"
 #include "common/report.h"
 #include "state/shared.h"
-#include "state/store.h"
 #include "state/tables.h"
 #include "worker/loaders.h"
 #include "worker/renewal.h"
@@ -41,6 +41,21 @@ static const char *const fixed_settings[][2] = {
 
 static bool source_can_be_asked;
 
+/* Nothing keeps the role from being dropped: a row of ours cannot depend on it. */
+static const char *
+owner_name(const Pipeline *pipeline)
+{
+	const char *name = GetUserNameFromId(pipeline->owner, true);
+	Fault fault;
+
+	if (name != NULL)
+		return name;
+	fault_set(&fault, FAULT_PIPELINE_FAILED, "the role that owned pipeline \"%s\" was dropped",
+			  pipeline->name);
+	raise_fault_with_fix(&fault,
+						 "As a superuser, call sqlcapture.drop_pipeline; then create it again.");
+}
+
 void
 session_connect(Oid database)
 {
@@ -52,9 +67,9 @@ session_connect(Oid database)
 void
 session_become_owner(const Pipeline *pipeline)
 {
+	pipeline_check_format(pipeline);
 	pgstat_report_appname(psprintf("sqlcapture %s", pipeline->name));
-	SetConfigOption("session_authorization", GetUserNameFromId(pipeline->owner, false), PGC_SUSET,
-					PGC_S_OVERRIDE);
+	SetConfigOption("session_authorization", owner_name(pipeline), PGC_SUSET, PGC_S_OVERRIDE);
 }
 
 Source *
@@ -66,7 +81,7 @@ session_open(Stream *stream)
 
 	session_connect(my_slot->database);
 	StartTransactionCommand();
-	installed = OidIsValid(store_relation("pipeline"));
+	installed = OidIsValid(get_extension_oid("sqlcapture", true));
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(TopMemoryContext);
 	if (!installed)

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from support.installation import CHECKOUT
 from support.modes import setup_for
 from support.pipeline import SQLSTATES
@@ -85,3 +87,16 @@ def test_the_sql_of_the_readme(cluster, sqlserver, start_log_broker):
         for statement in re.split(r";\s*(?:--.*)?\n", sql)[:-1]:
             database.execute(statement)
         assert database.column("TABLE dbo.t") == [7]
+
+
+@pytest.mark.parametrize("name", ["docs/guarantees.md", "docs/security.md"])
+def test_every_claim_names_a_test_that_exists(name):
+    claims = [row for table in re.findall(r"\| Held by \|\n.*\n((?:\|.*\n)+)", page(name))
+              for row in table.splitlines()]
+    assert claims
+    for claim in claims:
+        cited = re.findall(r"`(test_\w+\.(?:py|c))::(test_\w+)`", claim)
+        assert cited and len(cited) == claim.count("::"), claim
+        for file, test in cited:
+            source, = (CHECKOUT / "test").glob(f"*/{file}")
+            assert re.search(rf"^(def )?{test}\(", source.read_text(), re.M), f"{file}::{test}"

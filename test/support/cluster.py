@@ -33,7 +33,9 @@ CORRUPTION = re.compile(r"PANIC:|TRAP:|WARNING: .*(leak|not closed|still active|
 
 
 class Cluster:
-    def __init__(self, settings=None):
+    def __init__(self, settings=None, copy_of=None):
+        """With copy_of, it begins as a base backup of that cluster."""
+        self._original = copy_of
         self.folder = installation.scratch_folder("cluster")
         self.data_folder = self.folder / "data"
         self.log_path = self.folder / "server.log"
@@ -48,8 +50,7 @@ class Cluster:
 
     def __enter__(self):
         try:
-            self._initialize()
-            return self.start()
+            return self.initialize().start()
         except BaseException:
             self.destroy()
             raise
@@ -167,16 +168,27 @@ class Cluster:
                 if CORRUPTION.search(line)
                 or ((death := DEATH.search(line)) and int(death[1]) not in self._killed)]
 
-    def _initialize(self):
-        initdb = self._spawn("initdb", "-D", self.data_folder, "--username=postgres",
-                             "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync",
-                             output=subprocess.PIPE)
-        output, _ = initdb.communicate()
-        if initdb.returncode != 0:
-            raise RuntimeError(f"initdb failed:\n{output.decode(errors='replace')}")
+    def initialize(self):
+        if self._original:
+            self.run_as_server("pg_basebackup", "-D", self.data_folder, "--checkpoint=fast",
+                               "--no-sync", "--no-manifest", "-d", self._original.dsn())
+        else:
+            self.run_as_server("initdb", "-D", self.data_folder, "--username=postgres",
+                               "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
+        return self.configure(**self._settings)
+
+    def configure(self, **settings):
+        """For the next start, and for good."""
         with (self.data_folder / "postgresql.conf").open("a") as configuration:
-            for name, value in self._settings.items():
+            for name, value in settings.items():
                 configuration.write(f"{name} = '{value}'\n")
+        return self
+
+    def run_as_server(self, name, *arguments):
+        process = self._spawn(name, *arguments, output=subprocess.PIPE)
+        output, _ = process.communicate()
+        if process.returncode != 0:
+            raise RuntimeError(f"{name} failed:\n{output.decode(errors='replace')}")
 
     def _spawn(self, name, *arguments, output):
         # In a session of its own, so that Ctrl-C leaves the order of shutting down to us.

@@ -1,0 +1,328 @@
+"""Pipelines through PostgreSQL's own events: restores, failover, upgrades and lean settings."""
+
+import contextlib
+import os
+import subprocess
+
+import pytest
+
+from support import installation
+from support.cluster import Cluster
+from support.database import Database
+from support.live_pipeline import LivePipeline
+from support.pipeline import Pipeline, problem_raised_by
+from support.waiting import wait_for
+
+# Between them they fill the side tables.
+TABLES = """
+    CREATE TABLE keyed (id int PRIMARY KEY, v varchar(9))
+    CREATE TABLE heap (id int PRIMARY KEY NONCLUSTERED, v varchar(9))
+    CREATE TABLE keyless (id int, v varchar(9))"""
+CHANGES_PER_ROUND = 12
+
+
+def write(source, number):
+    """One round of changes, after which a row that was lost or doubled in `keyless` shows."""
+    for table in ("keyed", "heap", "keyless"):
+        source.execute(f"""
+            INSERT {table} VALUES ({number}, 'new'), (-{number}, 'gone');
+            UPDATE {table} SET v = 'changed' WHERE id = {number};
+            DELETE {table} WHERE id = -{number}""")
+
+
+def as_seen_in(cluster, pipeline, name=None):
+    twin = LivePipeline(Database(cluster, name or pipeline.database.name), pipeline.name)
+    twin.source = pipeline.source
+    return twin
+
+
+def assert_goes_on(pipeline, rounds):
+    """After one more round, every change of every round is applied once, with no new load."""
+    write(pipeline.source, rounds)
+    assert pipeline.assert_equal_to_source() == 3 * rounds
+    assert pipeline.status().changes_applied == CHANGES_PER_ROUND * rounds
+    assert {table.generation for table in pipeline.tables()} == {1}
+    assert pipeline.problems() == []
+    assert pipeline.database.column(
+        "SELECT (new).id FROM sqlcapture.changes(NULL::dbo.keyed)"
+        " WHERE operation = 'insert' AND (new).id > 0") == list(range(1, rounds + 1))
+
+
+@pytest.fixture
+def running(follow):
+    """Starts a pipeline with history, and applies the first round."""
+    def start(**arguments):
+        pipeline = follow(TABLES, history=True, **arguments)
+        write(pipeline.source, 1)
+        return pipeline.wait_until_current()
+
+    return start
+
+
+@pytest.fixture
+def own_cluster(live_pipeline):
+    """Makes clusters that are not started. They end before the source does."""
+    def check(cluster):
+        assert cluster.accidents() == []
+
+    with contextlib.ExitStack() as stack:
+        def make(settings=None, copy_of=None):
+            cluster = Cluster(settings, copy_of)
+            stack.callback(cluster.destroy)
+            stack.callback(check, cluster.initialize())
+            return cluster
+
+        yield make
+
+
+def stored_state(database):
+    names = database.column("SELECT oid::regclass FROM pg_class WHERE relkind IN ('r', 'S')"
+                            " AND relnamespace = 'sqlcapture'::regnamespace")
+    state = {}
+    for name in names:
+        columns = "last_value, is_called" if name.endswith("_seq") else "stored::text"
+        state[name] = database.query(f"SELECT {columns} FROM {name} AS stored ORDER BY 1")
+    return state
+
+
+def test_dump_carries_all_state_and_the_copy_leaves_the_source_alone(
+        cluster, database, running, scratch):
+    pipeline = running().pause()
+    database.execute(r"""
+        INSERT INTO sqlcapture.verification VALUES (1, 'target', '\x00ff', '{"a b",NULL}', 7);
+        INSERT INTO sqlcapture.suspect VALUES (1, '\x005c0a');
+        INSERT INTO sqlcapture.difference VALUES (1, '\x00', '(1)', 'wrong', 'v', E'a\n', NULL);
+        INSERT INTO sqlcapture.schema_item (pipeline_id, kind, source_schema, name, reason)
+            VALUES (1, 'view', 'dbo', 'v', 'it is T-SQL')""")
+    before = stored_state(database)
+    assert before["sqlcapture.change"] and before["sqlcapture.change_commit"]
+    database.execute("UPDATE sqlcapture.pipeline_intent SET intent = 'started'")
+    cluster.run_client("pg_dump", "-Fc", "-f", scratch / "dump", cluster.dsn(database.name))
+    pipeline.pause()
+
+    with cluster.create_database(extension=False) as restored:
+        cluster.run_client("pg_restore", "--exit-on-error", "--jobs=3", "-d",
+                           cluster.dsn(restored.name), scratch / "dump")
+        assert stored_state(restored) == {**before, "sqlcapture.pipeline_intent": []}
+
+        # The original's worker starts only after the launcher has been to the copy.
+        pipeline.start()
+        cluster.restart()
+        write(pipeline.source, 2)
+        pipeline.wait_until_current()
+        assert restored.column("SELECT datname FROM pg_stat_activity"
+                               " WHERE backend_type = 'sqlcapture pipeline'") == [database.name]
+        copy = as_seen_in(cluster, pipeline, restored.name)
+        assert (copy.status().state, copy.status().last_contact) == ("stopped", None)
+
+        restored.execute("TRUNCATE sqlcapture.verification, sqlcapture.suspect,"
+                         " sqlcapture.difference")
+        assert_goes_on(copy.start(), 3)
+        assert {name for name, rows in stored_state(copy.drop().database).items()
+                if rows and not name.endswith("_seq")} == set()
+
+
+def test_standby_reads_nothing_and_resumes_exactly_when_promoted(cluster, running, own_cluster):
+    pipeline = running()
+    standby = own_cluster({"primary_conninfo": cluster.dsn()}, copy_of=cluster)
+    (standby.data_folder / "standby.signal").touch()
+    copy = as_seen_in(standby.start(), pipeline)
+    write(pipeline.source, 2)
+    applied = pipeline.wait_until_current().status().applied_lsn
+    copy.wait_for(lambda: copy.status().applied_lsn == applied)
+    assert (copy.status().state, copy.status().worker_pid, copy.problems()) == ("standby", None, [])
+    copy.database.fails("25006", "SELECT sqlcapture.pause('erp')")
+
+    # The standby never gets what the primary applies from here on.
+    standby.set("primary_conninfo", "")
+    wait_for(lambda: not standby.admin.query("TABLE pg_stat_wal_receiver"))
+    write(pipeline.source, 3)
+    pipeline.wait_until_current()
+    cluster.crash()
+    assert copy.status().applied_lsn == applied
+    assert standby.admin.one("SELECT pg_promote()")
+    copy.wait_for(lambda: copy.status().changes_applied == 3 * CHANGES_PER_ROUND)
+    assert_goes_on(copy, 4)
+
+
+def test_recovery_to_a_point_in_time_takes_the_position_back_with_the_rows(
+        cluster, database, running, own_cluster):
+    pipeline = running()
+    cluster.set("wal_keep_size", "1GB")
+    recovered = own_cluster({"restore_command": f"cp {cluster.data_folder}/pg_wal/%f %p",
+                             "recovery_target_name": "second"}, copy_of=cluster)
+    write(pipeline.source, 2)
+    pipeline.wait_until_current()
+    database.execute("SELECT pg_create_restore_point('second')")
+    write(pipeline.source, 3)
+    pipeline.wait_until_current().pause()
+
+    (recovered.data_folder / "recovery.signal").touch()
+    copy = as_seen_in(recovered.start(), pipeline)
+    wait_for(lambda: recovered.admin.one("SELECT pg_get_wal_replay_pause_state()") == "paused")
+    assert copy.select("keyed", "id") == [(1,), (2,)]
+    assert copy.status().changes_applied == 2 * CHANGES_PER_ROUND
+    assert recovered.admin.one("SELECT pg_promote()")
+    assert_goes_on(copy, 4)
+
+
+def test_pg_upgrade_carries_a_running_pipeline_over(running, own_cluster):
+    old, new = own_cluster().start(), own_cluster()
+    pipeline = running(database=old.create_database())
+    old.stop()
+    write(pipeline.source, 2)
+    programs = installation.program("postgres").parent
+    new.run_as_server("pg_upgrade", "-b", programs, "-B", programs, "-d", old.data_folder,
+                      "-D", new.data_folder, "-U", "postgres", "--no-sync", "--link")
+
+    upgraded = as_seen_in(new.start(), pipeline)
+    upgraded.wait_for(lambda: upgraded.status().changes_applied == 2 * CHANGES_PER_ROUND)
+    assert_goes_on(upgraded, 3)
+    assert catalog_of(upgraded.database) == catalog_of(new.create_database("fresh"))
+
+
+def catalog_of(database):
+    """The extension's objects, with their definitions and privileges."""
+    return database.query("""
+        SELECT oid::regprocedure::text, concat(pg_get_functiondef(oid),
+            ARRAY(SELECT unnest(proacl)::text ORDER BY 1))
+        FROM pg_proc WHERE pronamespace = 'sqlcapture'::regnamespace
+        UNION ALL
+        SELECT relname, concat(pg_get_viewdef(c.oid), pg_get_indexdef(c.oid), reloptions,
+            ARRAY(SELECT unnest(relacl)::text ORDER BY 1), c.oid = ANY (extconfig),
+            ARRAY(SELECT (attname, format_type(atttypid, atttypmod), attnotnull) FROM pg_attribute
+                  WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attname))
+        FROM pg_class AS c, pg_extension
+        WHERE relnamespace = 'sqlcapture'::regnamespace AND extname = 'sqlcapture' ORDER BY 1""")
+
+
+@pytest.fixture
+def previous_release(tmp_path):
+    """An installation of $SQLCAPTURE_PREVIOUS or the latest release; with none, of this build."""
+    def run(*command, folder=installation.CHECKOUT, **options):
+        return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, **options).stdout
+
+    release = os.environ.get("SQLCAPTURE_PREVIOUS")
+    if not release and (installation.CHECKOUT / ".git").exists():
+        tags = run("git", "tag", "--list", "v[0-9]*", "--sort=version:refname", check=True).split()
+        release = tags and tags[-1].decode()
+    if not release:
+        yield installation.STAGE
+        return
+    source = tmp_path / "previous"
+    source.mkdir()
+    run("tar", "-x", folder=source, input=run("git", "archive", release, check=True), check=True)
+    try:
+        run("make", "stage", folder=source, check=True)
+        yield source / "build" / "stage"
+    finally:
+        run("make", "unstage", folder=source)
+
+
+def test_pipeline_of_the_previous_release_goes_on_after_an_upgrade(
+        previous_release, running, own_cluster, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(installation, "STAGE", previous_release)
+        cluster = own_cluster().start()
+        pipeline = running(database=cluster.create_database())
+    cluster.stop()
+    write(pipeline.source, 2)
+    cluster.start()
+    pipeline.database.execute("ALTER EXTENSION sqlcapture UPDATE")
+    # The broker is still the previous release's.
+    assert_goes_on(pipeline, 3)
+    assert catalog_of(pipeline.database) == catalog_of(cluster.create_database())
+
+
+@pytest.mark.parametrize("statement, subject", [
+    ("CREATE OR REPLACE FUNCTION sqlcapture.stored_format() RETURNS int LANGUAGE sql RETURN {}",
+     "the extension's tables"),
+    ("UPDATE sqlcapture.pipeline SET stored_format = {}", 'pipeline "erp"')])
+def test_unknown_format_is_refused_by_name_and_left_untouched(database, running, statement,
+                                                              subject):
+    pipeline = running()
+    known = database.one("SELECT sqlcapture.stored_format()")
+    database.execute(statement.format(99))
+    database.execute("SELECT pg_terminate_backend(%s, 10000)", pipeline.wait_for_worker())
+    before = stored_state(database)
+    write(pipeline.source, 2)
+    problem, = pipeline.wait_for(pipeline.problems)
+    assert problem.code == "format-unknown"
+    assert subject in problem.detail and "format 99" in problem.detail
+    for action in (pipeline.start, pipeline.reload,
+                   lambda: database.execute("SELECT sqlcapture.changes(NULL::dbo.keyed)")):
+        assert problem_raised_by(action).code == "format-unknown"
+    assert {name for name, rows in stored_state(database).items()
+            if rows != before[name] and not name.endswith("_seq")} == set()
+
+    database.execute(statement.format(known))
+    assert_goes_on(pipeline, 3)
+
+
+def test_what_keeps_a_pipeline_from_starting_is_named_to_its_owner(running, own_cluster):
+    ample = {"shared_preload_libraries": "sqlcapture", "max_worker_processes": 8,
+             "max_logical_replication_workers": 0, "sqlcapture.max_pipelines": 2}
+    cluster = own_cluster(ample).start()
+    database = cluster.create_database()
+    database.execute("CREATE ROLE dba LOGIN IN ROLE sqlcapture_admin;"
+                     f" ALTER DATABASE {database.name} OWNER TO dba")
+    pipeline = running(database=database.session("dba"),
+                       options={"ca_file": None, "encryption": "prefer"})
+    second = Pipeline.create(pipeline.database, "second", "erp", mode="log", target_schema="second")
+    second.start().wait_until_current()
+    third = Pipeline.create(pipeline.database, "third", "erp", mode="log", target_schema="third")
+    refusal = pipeline.database.fails("53400", "SELECT sqlcapture.start('third')")
+    assert "sqlcapture.max_pipelines" in refusal.message_hint
+
+    for setting, value, code, count in [
+            ("shared_preload_libraries", "", "not-preloaded", 2),
+            ("max_worker_processes", 1, "no-worker-slot", 2),
+            ("max_worker_processes", 2, "no-worker-slot", 1),
+            ("sqlcapture.max_pipelines", 1, "no-worker-slot", 1)]:
+        cluster.configure(**{**ample, setting: value}).restart()
+        wait_for(lambda: pipeline.database.query(
+            "SELECT code, state, strpos(fix, %s) > 0 FROM sqlcapture.problems JOIN"
+            " sqlcapture.status USING (pipeline)", setting) == [(code, "retrying", True)] * count,
+            lambda: f"{setting} = {value}: {pipeline.problems()} {second.problems()}")
+        if code == "not-preloaded":
+            for action in (third.start, pipeline.wait_until_current):
+                assert setting in problem_raised_by(action).text
+
+    cluster.configure(**ample).restart()
+    assert_goes_on(pipeline, 2)
+
+
+def test_database_is_dropped_without_force_once_its_pipelines_are_paused(cluster, running):
+    database = running().pause().database
+    database.close()
+    cluster.admin.execute(f"DROP DATABASE {database.name}")
+
+
+@pytest.mark.parametrize("encoding, held", [("WIN1252", "weiß €"), ("SQL_ASCII", "weiß Ж")])
+def test_database_that_is_not_utf8_gets_its_own_encoding(cluster, feed, encoding, held):
+    with cluster.create_database(clauses=f"ENCODING {encoding} LOCALE 'C'") as database:
+        pipeline = feed("CREATE TABLE Größe (Maß nvarchar(9) PRIMARY KEY, n int)",
+                        f"INSERT Größe VALUES (N'{held}', 1)", database=database)
+        pipeline.assert_equal_to_source()
+        pipeline.lookups_for("UPDATE Größe SET n = 2")
+        assert pipeline.select("Größe") == [(held, 2)]
+
+
+@pytest.mark.parametrize("source_kind", ["live", "files"])
+def test_what_the_encoding_lacks_stops_only_its_table(cluster, request, live_pipeline, sqlserver,
+                                                      source_kind):
+    files = request.getfixturevalue("stand_in_files") if source_kind == "files" else None
+    (files.source if files else sqlserver).execute("""
+        CREATE TABLE plain (id int PRIMARY KEY) INSERT plain VALUES (1)
+        CREATE TABLE by_value (id int PRIMARY KEY, v nvarchar(9)) INSERT by_value VALUES (1, N'Ж')
+        CREATE TABLE by_column (id int PRIMARY KEY, [Ж] int) INSERT by_column VALUES (1, 2)
+        CREATE TABLE [Жук] (id int PRIMARY KEY) CREATE TABLE [Жар] (id int PRIMARY KEY)""")
+    with cluster.create_database(clauses="ENCODING LATIN1 LOCALE 'C'") as latin:
+        if files:
+            files.database = latin
+        pipeline = files.pipeline() if files else live_pipeline(database=latin)
+        assert pipeline.start().assert_equal_to_source("plain") == 1
+        assert pipeline.wait_for_quarantine("by_value").code == "value-not-storable"
+        assert sorted(pipeline.table_states().values()) == [
+            "current", "quarantined", "refused", "refused", "refused"]
+        assert all("LATIN1" in problem.detail for problem in pipeline.problems())
