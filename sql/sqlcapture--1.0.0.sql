@@ -244,6 +244,7 @@ CREATE TABLE sqlcapture.change_commit (
 CREATE INDEX ON sqlcapture.change_commit (pipeline_id, commit_time);
 
 -- A comparison under way: of the source's rows, then the target's keys, then the suspects.
+-- It and its suspects name files, blocks and row versions, so they are not dumped.
 CREATE TABLE sqlcapture.verification (
 	table_id integer PRIMARY KEY,
 	stage text NOT NULL DEFAULT 'source' CHECK (stage IN ('source', 'target', 'suspects')),
@@ -354,7 +355,7 @@ BEGIN
 	FOR stored IN
 		SELECT oid FROM pg_catalog.pg_class
 		WHERE relnamespace = 'sqlcapture'::regnamespace AND relkind IN ('r', 'S')
-			AND relname <> 'pipeline_intent'
+			AND relname NOT IN ('pipeline_intent', 'verification', 'suspect')
 	LOOP
 		PERFORM pg_catalog.pg_extension_config_dump(stored, '');
 	END LOOP;

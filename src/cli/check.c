@@ -41,7 +41,8 @@ static const State states[] = {
 	{"streaming", HEALTH_OK, true},		{"cut_over", HEALTH_OK, false},
 	{"retrying", HEALTH_WARNING, true}, {"loading", HEALTH_WARNING, false},
 	{"paused", HEALTH_WARNING, false},	{"stopped", HEALTH_WARNING, false},
-	{"halted", HEALTH_CRITICAL, false}, {NULL, HEALTH_UNKNOWN, false},
+	{"halted", HEALTH_CRITICAL, false}, {"standby", HEALTH_OK, false},
+	{NULL, HEALTH_UNKNOWN, false},
 };
 
 static Health

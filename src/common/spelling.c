@@ -4,20 +4,36 @@
  */
 #include "postgres.h"
 
+#include "mb/pg_wchar.h"
+
 #include "common/spelling.h"
 
 #define BLANKS " \t\r\n"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+/* Text that is copied from a web page may have no-break spaces. */
+static size_t
+blank_length(const char *at)
+{
+	if (*at != '\0' && strchr(BLANKS, *at) != NULL)
+		return 1;
+	return GetDatabaseEncoding() == PG_UTF8 && strncmp(at, NO_BREAK_SPACE, 2) == 0 ? 2 : 0;
+}
 
 char *
 without_blanks(const char *text)
 {
-	size_t length;
+	const char *end;
 
-	text += strspn(text, BLANKS);
-	length = strlen(text);
-	while (length > 0 && strchr(BLANKS, text[length - 1]) != NULL)
-		length--;
-	return pnstrdup(text, length);
+	while (blank_length(text) > 0)
+		text += blank_length(text);
+	end = text;
+	for (const char *at = text; *at != '\0'; at += Max(blank_length(at), 1))
+	{
+		if (blank_length(at) == 0)
+			end = at + 1;
+	}
+	return pnstrdup(text, end - text);
 }
 
 char *

@@ -67,6 +67,7 @@ raise_stored_problem(const Pipeline *pipeline, bool of_whole_source)
 static void
 check_can_catch_up(const Pipeline *pipeline)
 {
+	pipeline_check_format(pipeline);
 	if (pipeline->intent == INTENT_HALTED)
 		raise_stored_problem(pipeline, true);
 	if (pipeline->intent != INTENT_STARTED)

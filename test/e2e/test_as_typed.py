@@ -32,7 +32,7 @@ def test_addresses_names_and_words_of_a_live_server(database, sqlserver):
                 f"{host}, {port}", f" {host} , {port} \n", f"{host}:{port}", f"TCP:{host},{port}",
                 f"[{host}]:{port}", f"LocalHost\\SQLEXPRESS,{port}", f".,{port}",
                 f".\\SQLEXPRESS,{port}", f"(local),{port}"]),
-            {"port": f" {port} "}, {"encryption": " Require "},
+            {"port": f"\xa0{port} \xa0"}, {"encryption": " Require "},
             {"ca_file": f'"{sqlserver.standin.ca_file}"'},
             {"database": f"[{sqlserver.name}]"}, {"database": f" {sqlserver.name.upper()} "},
             {"user": f"[{sqlserver.login}] "}]):
@@ -53,7 +53,8 @@ def test_address_that_cannot_work_is_refused_with_the_forms_that_do(database):
                           ("host", "[::1"), ("host", " "), ("broker_host", "sql1\\SALES"),
                           ("broker_host", "https://sql1:7003")]:
         error = database.fails(
-            "22023", f"CREATE SERVER s FOREIGN DATA WRAPPER sqlcapture OPTIONS ({option} %s)", value)
+            "22023", f"CREATE SERVER s FOREIGN DATA WRAPPER sqlcapture OPTIONS ({option} %s)",
+            value)
         assert value in error.message_primary and "as host" in error.message_hint
 
 

@@ -87,15 +87,21 @@ def stored_state(database):
 
 def test_dump_carries_all_state_and_the_copy_leaves_the_source_alone(
         cluster, database, running, scratch):
-    pipeline = running().pause()
-    database.execute(r"""
-        INSERT INTO sqlcapture.verification VALUES (1, 'target', '\x00ff', '{"a b",NULL}', 7);
-        INSERT INTO sqlcapture.suspect VALUES (1, '\x005c0a');
-        INSERT INTO sqlcapture.difference VALUES (1, '\x00', '(1)', 'wrong', 'v', E'a\n', NULL);
-        INSERT INTO sqlcapture.schema_item (pipeline_id, kind, source_schema, name, reason)
-            VALUES (1, 'view', 'dbo', 'v', 'it is T-SQL')""")
+    pipeline = running()
+    pipeline.source.execute("CREATE INDEX by_v ON keyed (v)")
+    pipeline.wait_until_current()
+    database.tamper("UPDATE dbo.keyed SET v = 'spoiled'")
+    database.execute("CALL sqlcapture.verify('erp')")
+    database.execute("CALL sqlcapture.build_schema('erp')")
+    pipeline.pause()
+    # As if a second comparison had been cut off after the target's last block.
+    database.execute("""
+        INSERT INTO sqlcapture.verification (table_id, stage, target_file, look)
+            SELECT id, 'target', 4000000000, 1 FROM sqlcapture.source_table;
+        INSERT INTO sqlcapture.suspect VALUES (1, '', '', 1, '1')""")
     before = stored_state(database)
-    assert before["sqlcapture.change"] and before["sqlcapture.change_commit"]
+    for table in ("change", "change_commit", "difference", "schema_item", "row_address"):
+        assert before[f"sqlcapture.{table}"], table
     database.execute("UPDATE sqlcapture.pipeline_intent SET intent = 'started'")
     cluster.run_client("pg_dump", "-Fc", "-f", scratch / "dump", cluster.dsn(database.name))
     pipeline.pause()
@@ -103,7 +109,8 @@ def test_dump_carries_all_state_and_the_copy_leaves_the_source_alone(
     with cluster.create_database(extension=False) as restored:
         cluster.run_client("pg_restore", "--exit-on-error", "--jobs=3", "-d",
                            cluster.dsn(restored.name), scratch / "dump")
-        assert stored_state(restored) == {**before, "sqlcapture.pipeline_intent": []}
+        assert stored_state(restored) == {**before, **{
+            f"sqlcapture.{table}": [] for table in ("pipeline_intent", "verification", "suspect")}}
 
         # The original's worker starts only after the launcher has been to the copy.
         pipeline.start()
@@ -115,9 +122,14 @@ def test_dump_carries_all_state_and_the_copy_leaves_the_source_alone(
         copy = as_seen_in(cluster, pipeline, restored.name)
         assert (copy.status().state, copy.status().last_contact) == ("stopped", None)
 
-        restored.execute("TRUNCATE sqlcapture.verification, sqlcapture.suspect,"
-                         " sqlcapture.difference")
-        assert_goes_on(copy.start(), 3)
+        restored.execute("INSERT INTO dbo.keyed VALUES (99, 'extra')")
+        copy.start().wait_until_current(allow_stale=True)
+        restored.execute("CALL sqlcapture.verify('erp')")
+        assert restored.column("SELECT kind FROM sqlcapture.differences ORDER BY 1") == [
+            "extra", "wrong"]
+        assert restored.one("SELECT sqlcapture.repair('erp')") == 2
+        copy.wait_until_current()
+        assert_goes_on(copy, 3)
         assert {name for name, rows in stored_state(copy.drop().database).items()
                 if rows and not name.endswith("_seq")} == set()
 
@@ -249,7 +261,7 @@ def test_unknown_format_is_refused_by_name_and_left_untouched(database, running,
     problem, = pipeline.wait_for(pipeline.problems)
     assert problem.code == "format-unknown"
     assert subject in problem.detail and "format 99" in problem.detail
-    for action in (pipeline.start, pipeline.reload,
+    for action in (pipeline.start, pipeline.reload, pipeline.wait_until_current,
                    lambda: database.execute("SELECT sqlcapture.changes(NULL::dbo.keyed)")):
         assert problem_raised_by(action).code == "format-unknown"
     assert {name for name, rows in stored_state(database).items()

@@ -37,7 +37,12 @@ def churn(pipeline, tables, rounds):
                 UPDATE {table} SET v = REPLICATE('b', 3000) WHERE id % 100 < 4;
                 UPDATE {table} SET large = REPLICATE(CAST('c' AS varchar(max)), 9000)
                     WHERE id % 100 = 0""")
+        # Each file in the folder takes memory, so old ones go, as under a retention policy.
+        applied = list(pipeline.source.backup_folder().glob("*.trn"))
+        pipeline.source.execute("INSERT keyed (id) VALUES (-1)")
         pipeline.wait_until_current()
+        for path in applied:
+            path.unlink()
         pipeline.source.execute(";".join(f"DELETE {table}" for table in tables))
     assert pipeline.assert_equal_to_source() == 0
 

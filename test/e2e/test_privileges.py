@@ -124,6 +124,10 @@ def test_admin_follows_a_live_server(database, dba, sqlserver, follow):
     pipeline = follow("CREATE TABLE t (id int PRIMARY KEY) INSERT t VALUES (1)", database=dba,
                       options={"ca_file": None, "encryption": "prefer"})
     pipeline.lookups_for("INSERT t VALUES (2)")
+    assert pipeline.verify() == []
+    dba.execute("CALL sqlcapture.build_schema('erp')")
+    dba.execute("CALL sqlcapture.cutover('erp', quiet_for => '0 s')")
+    assert pipeline.wait_for_state("cut_over").problems() == []
     assert database.one("SELECT tableowner FROM pg_tables WHERE tablename = 't'") == "dba"
 
 
@@ -213,6 +217,7 @@ def test_all_code_on_a_target_runs_confined_as_its_owner(cluster, database, dba,
     pipeline = feed("CREATE TABLE t (id int PRIMARY KEY, n int)", "INSERT t VALUES (1, 1), (2, 2)")
     pipeline.wait_until_current().source.execute("UPDATE t SET n = 3; DELETE t WHERE id = 1")
     assert pipeline.wait_until_current().select("t", "id, n") == [(2, 3)]
+    assert pipeline.verify() == []
     assert set(re.findall(r"LOG:  looked: (.*)", cluster.log(position))) == {
         f"{place} dba t" for place in
         ("domain", "check", "default", "generated", "index", "predicate", "BEFORE", "AFTER")}

@@ -35,6 +35,26 @@ def test_names_and_values_stay_text(database, sqlserver, live_pipeline):
     assert database.query("TABLE public.canary") == sqlserver.query("SELECT * FROM canary") == []
 
 
+def test_verify_and_build_schema_keep_names_and_values_as_text(database, sqlserver, follow):
+    table, column = quote_name(TABLE), quote_name(COLUMN)
+    database.execute("CREATE TABLE canary ()")
+    pipeline = follow(CREATE.replace("nvarchar(max)", f"nvarchar(40) DEFAULT {literal(VALUES[0])}")
+                      + f" CREATE UNIQUE INDEX {quote_name(KEY)} ON {table} ({column})",
+                      names="keep")
+    insert(sqlserver, "")
+    target = pipeline.wait_until_current().target_of(TABLE)
+    database.tamper(f"DELETE FROM {target}")
+    assert len(pipeline.verify()) == pipeline.repair() == len(VALUES)
+    pipeline.assert_equal_to_source()
+    database.execute("CALL sqlcapture.build_schema('erp')")
+    database.execute("CALL sqlcapture.cutover('erp', quiet_for => '0 s')")
+
+    database.execute(f"DELETE FROM {target}; INSERT INTO {target} VALUES ('new')")
+    assert pipeline.select(TABLE) == [("new", VALUES[0])]
+    database.fails("23505", f"INSERT INTO {target} VALUES ('newer')")
+    assert database.query("TABLE public.canary") == []
+
+
 def test_foreign_tables_keep_names_and_conditions_as_text(database, sqlserver):
     sqlserver.execute(CREATE)
     insert(sqlserver, "")
