@@ -21,7 +21,7 @@ typedef enum SourceStep
 {
 	STEP_BUSY,		/* there is more to do at once */
 	STEP_BEHIND,	/* there is more, but it must be waited for */
-	STEP_CAUGHT_UP, /* the stream has nothing more, but a load or a mark is outstanding */
+	STEP_CAUGHT_UP, /* the stream has nothing more, but a load or a mark is not done */
 	STEP_CURRENT	/* everything that was committed at the last mark is applied */
 } SourceStep;
 
