@@ -6,7 +6,7 @@ JOBS ?= $(shell nproc)
 # A make that was given -j shares its job slots; otherwise use every core.
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory
 
-.PHONY: test test-live demo bench packages stage unstage check-unit check-regress check-e2e
+.PHONY: test test-live demo bench torture torture-mutants packages stage unstage check-unit check-regress check-e2e
 
 # Each step is a make of its own, because PGXS may not be there until the packages are.
 test: packages
@@ -32,6 +32,14 @@ demo: packages
 bench: packages
 	@$(MAKE) --silent stage
 	@$(RUN_PYTHON) -m bench $(BENCH_ARGS)
+
+torture: packages
+	@$(MAKE) --silent stage
+	@$(RUN_PYTHON) -m torture $(TORTURE_ARGS)
+
+torture-mutants: packages
+	@$(MAKE) --silent stage
+	@$(RUN_PYTHON) -m torture.mutants $(TORTURE_ARGS)
 
 packages:
 	@tools/install-packages.sh '$(PG_CONFIG)'
@@ -74,7 +82,7 @@ SQL_TESTS ?= $(sort $(basename $(notdir $(filter-out $(DATA),$(wildcard sql/*.sq
 check-regress: stage
 	$(if $(SQL_TESTS),$(RUN_PYTHON) -m support.regress $(SQL_TESTS))
 
-PYTEST_ARGS ?= -n 3 $(wildcard test/e2e test/probes test/standin/tests)
+PYTEST_ARGS ?= -n 3 $(wildcard test/e2e test/probes test/standin/tests test/torture)
 check-e2e: stage
 	$(PYTHON3) -m pytest $(PYTEST_ARGS)
 

@@ -115,6 +115,23 @@ class Cluster:
         wait_for(lambda: "reinitializing" in self.log(position), lambda: self.log(position))
         self.wait_until_ready()
 
+    def try_to_kill_backend(self, pid):
+        """The same for a child that may end by itself at any moment. Returns whether it had not."""
+        # Stopped, the postmaster reaps nobody, so the id stays that child's.
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            wait_for(lambda: _process_state(self.process.pid) in "TZX")
+            if pid not in self._children():
+                return False
+            os.kill(pid, signal.SIGSTOP)
+            wait_for(lambda: _process_state(pid) in "TZ")
+            is_alive = _process_state(pid) == "T"
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+        if is_alive:
+            self.kill_backend(pid)
+        return is_alive
+
     def destroy(self):
         self.admin.close()
         try:

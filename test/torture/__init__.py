@@ -1,0 +1,1 @@
+"""Random workloads under random faults. docs/torture.md describes it."""

@@ -1,0 +1,62 @@
+"""The concurrent reader, which adds the ledgers up whenever the status vouches for them."""
+
+import threading
+
+import psycopg2
+
+from support.replay import SERVER_IS_DOWN
+from torture.ledgers import LEDGERS
+
+DEADLOCK, DISK_FULL = "40P01", "53100"
+BALANCES = " UNION ALL ".join(f"SELECT balance FROM dbo.{each.name}" for each in LEDGERS)
+# One statement has one snapshot, so the claim and the rows belong together.
+AUDIT = f"""
+    SELECT (SELECT coalesce(sum(balance), 0) FROM ({BALANCES}) AS entry), applied_lsn::text
+    FROM sqlcapture.status WHERE rows_ahead = 0 AND NOT EXISTS (
+        SELECT FROM sqlcapture.tables WHERE source_table ~ '^ledger' AND state <> 'current')"""
+LAST_COMMIT = "SELECT pg_current_snapshot()::text"
+
+
+class Violation(Exception):
+    """The product broke its promise, or stopped with no cause."""
+
+
+class Auditor(threading.Thread):
+    def __init__(self, database):
+        super().__init__()
+        self.sums = 0
+        self._session = database.session()
+        self._done = threading.Event()
+        self._failure = None
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self._done.set()
+        self.join()
+
+    def check(self):
+        if self._failure:
+            raise self._failure
+
+    def run(self):
+        audited = None
+        with self._session:
+            while not self._done.wait(0.015) and not self._failure:
+                try:
+                    if (commit := self._session.one(LAST_COMMIT)) != audited:
+                        self._audit()
+                        audited = commit
+                except psycopg2.Error as error:
+                    if error.pgcode not in (*SERVER_IS_DOWN, DEADLOCK, DISK_FULL):
+                        self._failure = error
+                    self._session.close()
+                    self._done.wait(0.05)
+
+    def _audit(self):
+        for total, lsn in self._session.query(AUDIT):
+            self.sums += 1
+            if total != 0:
+                self._failure = Violation(f"wrong sum: {total} at {lsn}, which is called whole")

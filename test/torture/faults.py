@@ -1,0 +1,189 @@
+"""The faults. Each returns whether it found something to strike, and only then counts."""
+
+import contextlib
+
+import psycopg2
+
+from support.designer import Designer
+from support.sqlserver import ServerError
+from support.waiting import wait_for
+from support.workload import DEADLOCK
+from torture.ledgers import LEDGERS, blind_transfer
+
+WEIGHTS = {
+    "kill_worker": 4, "terminate_worker": 4, "kill_postmaster": 3, "kill_broker": 4,
+    "cut_connection": 3, "cut_reply": 3, "stall_connection": 2, "half_close_connection": 3,
+    "fill_disk": 3, "restart_source": 3, "fork_source": 1,
+    "pause": 4, "reload": 6, "alter": 5, "truncate": 2, "change_under_load": 4, "mask": 1,
+    "write_under_read": 6, "hold_lock": 2,
+}
+NO_SPACE = "No space left on device"
+
+
+class Faults:
+    def __init__(self, trial):
+        self.trial, self.chance = trial, trial.chance
+        self.pipeline, self.source, self.cluster = trial.pipeline, trial.source, trial.cluster
+        self.names = [table.name for table in trial.tables + LEDGERS]
+        self.designer = Designer(self.source.admin, trial.tables + LEDGERS, self.pipeline.setup)
+
+    def strike(self, among=WEIGHTS):
+        """Returns the fault's name."""
+        while True:
+            name, = self.chance.choices(list(among), [WEIGHTS[each] for each in among])
+            self.trial.note(name)
+            if getattr(self, name)():
+                return name
+
+    def _worker(self):
+        pids = self.pipeline.database.column(
+            "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
+            " AND backend_type IN ('sqlcapture pipeline', 'sqlcapture loader') ORDER BY pid")
+        return pids and self.chance.choice(pids)
+
+    def kill_worker(self):
+        return (pid := self._worker()) and self.cluster.try_to_kill_backend(pid)
+
+    def terminate_worker(self):
+        return (pid := self._worker()) and self.pipeline.database.one(
+            "SELECT pg_terminate_backend(%s)", pid)
+
+    def kill_postmaster(self):
+        self.cluster.crash()
+        return self.cluster.start()
+
+    def kill_broker(self):
+        if self.pipeline.broker:
+            self.pipeline.broker.kill()
+            return self.pipeline.broker.start()
+
+    def _link(self):
+        links = [link for relay in self.trial.relays for link in relay.links()]
+        return links and self.chance.choice(links)
+
+    def cut_connection(self):
+        if link := self._link():
+            link.cut()
+        return link
+
+    def cut_reply(self):
+        if link := self._link():
+            link.bytes_until_cut = self.chance.randrange(400)
+        return link
+
+    def stall_connection(self):
+        if link := self._link():
+            link.is_stalled = True
+        return link
+
+    def half_close_connection(self):
+        if link := self._link():
+            link.half_close(self.chance.choice([link.client, link.server]))
+        return link
+
+    def fill_disk(self):
+        """A load needs new pages for certain. A stream alone may find room in those it has."""
+        if not self.trial.disk:
+            return False
+        self.trial.check()
+        self.reload()
+        position = self.cluster.log_position()
+        with self.trial.disk.full():
+            self.trial.clerks.ask_for(3)
+            with contextlib.suppress(TimeoutError):
+                wait_for(lambda: NO_SPACE in self.cluster.log(position), timeout=2)
+        log = self.cluster.log(position)
+        if any("PANIC" in line and NO_SPACE in line for line in log.splitlines()):
+            self.kill_postmaster()
+            self.trial.log_checked = self.cluster.log_position()
+        return NO_SPACE in log
+
+    def restart_source(self):
+        self.pipeline.setup.close()
+        with self.source.standin.outage():
+            pass
+        self.source.admin = self.designer.session = self.source.connect()
+        self.pipeline.setup.resume()
+        return True
+
+    def fork_source(self):
+        """What a restore or a forced failover does. The pipeline must halt until it is reloaded."""
+        self.source.standin.control("fork", self.source.name)
+        with contextlib.suppress(psycopg2.Error):
+            self.pipeline.wait_until_current()
+        self.trial.expect_halt("source-diverged")
+        return self.trial.control(self.pipeline.reload)
+
+    def pause(self):
+        self.trial.control(self.pipeline.pause)
+        self.trial.clerks.ask_for(self.chance.randint(1, 8))
+        self.trial.clerks.wait(all_but=2)
+        return self.trial.control(self.pipeline.start)
+
+    def reload(self, name=None):
+        return self.trial.control(self.pipeline.reload, name or self.chance.choice(self.names))
+
+    def alter(self):
+        self.designer.change_something(self.chance)
+        return True
+
+    def truncate(self, name=None):
+        if self.trial.mode == "cdc":
+            return False
+        return self._run(f"TRUNCATE TABLE {name or self.chance.choice(self.trial.tables).name}")
+
+    def change_under_load(self):
+        name = self.chance.choice(self.trial.tables).name
+        self.reload(name)
+        self.trial.wait_for(lambda: self.pipeline.table_states()[name] != "loading" or any(
+            each.source_table == name and each.rows_done for each in self.pipeline._view(
+                "load_progress")))
+        if self.chance.random() < 0.4 and self.truncate(name):
+            return True
+        self.designer.tables = [name]
+        self.alter()
+        self.designer.tables = self.names
+        return True
+
+    def mask(self):
+        """A ledger that loaded masked balances would upset the sum. An owner sees through masks."""
+        if self.trial.mode == "polling":
+            return False
+        name = self.chance.choice(LEDGERS).name
+        column = f"ALTER TABLE {name} ALTER COLUMN balance"
+        if not self._run(f"{column} ADD MASKED WITH (FUNCTION = 'default()')"):
+            return False
+        self.reload(name)
+        self.trial.wait_for(lambda: self.pipeline.table_states()[name] in ("refused",
+                                                                           "quarantined"))
+        wait_for(lambda: self._run(f"{column} DROP MASKED"))
+        self.reload(name)
+        return True
+
+    def write_under_read(self):
+        """Transfers that commit just before or after the product's next queries of a ledger."""
+        ledger = self.chance.choice(LEDGERS)
+        self.source.standin.hook(
+            self.chance.choice(["before", "after"]), f"dbo.{ledger.name}",
+            blind_transfer(self.chance, ledger), self.source.name, self.source.login,
+            skip=self.chance.randrange(3), times=self.chance.randint(1, 4))
+        return self.reload(ledger.name)
+
+    def hold_lock(self):
+        """A transaction that stays open over a reload, and is then undone."""
+        name = self.chance.choice(LEDGERS).name
+        with self.source.connect() as session:
+            if self._run(f"BEGIN TRAN UPDATE TOP (1) {name} SET balance = balance + 1", session):
+                self.reload(name)
+                self.trial.clerks.ask_for(4)
+                self.trial.clerks.wait()
+                return self._run("ROLLBACK", session)
+
+    def _run(self, statement, session=None):
+        try:
+            (session or self.source).execute(statement)
+        except ServerError as error:
+            if error.number != DEADLOCK:
+                raise
+            return False
+        return True

@@ -1,0 +1,78 @@
+"""The rules of updates and reading again, each with the edit that takes it out of the source."""
+
+from typing import NamedTuple
+
+LIVE_ROWS, PENDING = "src/capture/live_rows.c", "src/capture/pending.c"
+REREADS, STREAM, CHUNKS = (f"src/source/{name}.c" for name in ("rereads", "live_stream", "chunks"))
+RACES = "write_under_read reload pause"
+
+
+class Rule(NamedTuple):
+    """`faults` are those most likely to need the rule."""
+    name: str
+    faults: str
+    path: str
+    old: str
+    new: str
+
+    def removed_from(self, text):
+        if text.count(self.old) != 1:
+            raise ValueError(f"rule {self.name}: {self.path} must hold this once: {self.old}")
+        return text.replace(self.old, self.new)
+
+
+RULES = [
+    Rule("reads-take-locks", RACES, "src/tds/scan_statements.c",
+         '" WITH (READCOMMITTEDLOCK)"', '""'),
+    Rule("blocked-key-stays-queued", "hold_lock", REREADS,
+         "pending_store(round->live, lfirst(cell), PENDING_BLOCKED);",
+         "pending_remove(round->live, lfirst(cell));"),
+    Rule("read-row-is-marked-ahead", RACES, REREADS,
+         "pending_store(live, &entry, PENDING_AHEAD);",
+         "{ pending_store(live, &entry, PENDING_AHEAD); pending_find(live, address, &entry);"
+         " pending_remove(live, &entry); }"),
+    Rule("pending-row-is-no-base", RACES, LIVE_ROWS,
+         "may_apply(change) && !change->is_pending && home", "may_apply(change) && home"),
+    Rule("queue-outlives-the-worker", "terminate_worker pause reload", STREAM,
+         "pending_count(live);", "side_tables_clear(live->is_mapped ? 0 : live->table->id);"
+         " pending_count(live);"),
+    Rule("rows-ahead-are-counted", RACES, PENDING, "live->position->rows_ahead += more;", ""),
+    Rule("end-is-taken-before-the-read", RACES, REREADS,
+         "entry.before = round->before;", "entry.before = round->after;"),
+    Rule("end-is-taken-after-the-read", RACES, REREADS,
+         "round->after = round->feed->ask_end(round->feed);", "round->after = round->before;"),
+    Rule("missing-key-is-deleted", RACES, REREADS,
+         "(void) address_clear(live, address, kept);", "(void) kept;"),
+    Rule("load-queues-keys", RACES, LIVE_ROWS,
+         "\tif (change->is_pending && change->entry.stage == PENDING_AHEAD &&\n\t\t!lsn_after(",
+         "\tif (!change->live->is_streaming) return;\n"
+         "\tif (change->is_pending && change->entry.stage == PENDING_AHEAD &&\n\t\t!lsn_after("),
+    Rule("stream-passes-the-last-chunk", RACES, STREAM,
+         "lsn_is_set(live->load_end) &&\n\t\thas_passed(stream, live->load_end))",
+         "lsn_is_set(live->load_end))"),
+    Rule("current-waits-for-the-queue", RACES, STREAM,
+         "if (lsn_is_set(live->settled_at) && has_passed(stream, live->settled_at))", "if (true)"),
+    Rule("truncate-restarts-the-load", "change_under_load", LIVE_ROWS,
+         'raise_problem(FAULT_LOAD_RESTARTED, "it was truncated during its load");', "return;"),
+    Rule("reads-check-the-layout", "change_under_load alter", "src/tds/layout.c",
+         "return partitions_hold(connection, table);",
+         "return partitions_hold(connection, table) || true;"),
+    Rule("mask-refuses-the-table", "mask", "src/tds/statements.c",
+         "m.is_masked = 1", "m.is_masked = 2"),
+    Rule("read-drops-the-cached-image", RACES, PENDING,
+         "row_cache_drop(live->table, entry->address);", ""),
+    Rule("unknown-length-is-doubt", "terminate_worker", "src/format/row_shape.c",
+         "place->stored->null_bit > column_count)\n\t\treturn false;",
+         "place->stored->null_bit > column_count)\n\t\treturn true;"),
+    Rule("unknown-byte-is-doubt", "terminate_worker", "src/format/rebuild.c",
+         "!is_known(row, cell.at, cell.length, cell.mask) || ", ""),
+    Rule("shapes-must-agree", "terminate_worker alter", "src/format/rebuild.c",
+         "else if (!same_value(&attempt->answer[place->wanted], &value))", "else if (false)"),
+    Rule("read-corrects-the-map", RACES, "src/capture/live_table.c",
+         "pair.fields[FIELD_FROM] = address;",
+         "pair.fields[FIELD_FROM] = exists ? former : address;"),
+    Rule("forwarded-row-is-read-again", RACES, LIVE_ROWS,
+         "pending_queue(live, home, likely_key(change, logged_values(change, row)));", ""),
+    Rule("group-is-replaced-whole", RACES, LIVE_ROWS,
+         " || (live->is_grouped && change->is_pending))", ")"),
+]

@@ -1,0 +1,173 @@
+"""One seed in one mode: a new source and target, faults among the writes, and comparisons."""
+
+import collections
+import contextlib
+import random
+import re
+import shutil
+from pathlib import Path
+
+import psycopg2
+
+from support import installation, workload
+from support.broker import Broker
+from support.live import SourceDatabase
+from support.live_pipeline import LivePipeline
+from support.modes import setup_for
+from support.servers import broker_options
+from support.sqlserver import StandIn
+from support.waiting import wait_for
+from torture.auditor import DEADLOCK, Auditor, Violation
+from torture.faults import WEIGHTS, Faults
+from torture.ledgers import LEDGERS, Clerks
+from torture.relay import Relay
+
+FAULTS_PER_COMPARISON = 10
+CALM_STEPS = 5
+# A reload clears such a problem, and would hide it from the comparison.
+LOST_TRACK = re.compile(r".*(row-unknown|row-malformed|target-rejected|pipeline-failed).*")
+
+
+class Trial(contextlib.ExitStack):
+    def __init__(self, cluster, mode, seed, disk=None):
+        super().__init__()
+        self.cluster, self.mode, self.seed, self.disk = cluster, mode, seed, disk
+        self.chance = random.Random(f"{mode}/{seed}")
+        self.tables = self.chance.sample(workload.tables_for(mode), 3)
+        self.relays, self.history = [], []
+        self.struck, self.figures = collections.Counter(), collections.Counter()
+        self.log_checked = cluster.log_position()
+
+    def run(self, faults, among=WEIGHTS):
+        with self:
+            self._make_source()
+            self._make_pipeline()
+            self.auditor = self.enter_context(Auditor(self.pipeline.start().database))
+            self.clerks = self.enter_context(Clerks(self.source, self.seed, self.tables))
+            self._torture(Faults(self), faults, among)
+            self.figures.update(transactions=self.clerks.transactions, sums=self.auditor.sums)
+        return self
+
+    def note(self, step):
+        self.history.append(step)
+
+    def wait_for(self, condition):
+        try:
+            return self.pipeline.wait_for(lambda: self.check() or condition())
+        except TimeoutError as error:
+            raise Violation(f"stuck: {error}") from None
+
+    def control(self, function, *arguments):
+        """The auditor locks several targets, so it and a control function can deadlock."""
+        while True:
+            try:
+                return function(*arguments)
+            except psycopg2.Error as error:
+                if error.pgcode != DEADLOCK:
+                    raise
+
+    def expect_halt(self, code):
+        codes = [each.code for each in self.pipeline.problems() if each.source_table is None]
+        if self.pipeline.status().state != "halted" or codes != [code]:
+            raise Violation(f"no halt with {code}: {self.pipeline.status()} {codes}")
+
+    def check(self):
+        self.auditor.check()
+        position = self.cluster.log_position()
+        if position == self.log_checked:
+            return
+        if accidents := self.cluster.accidents(self.log_checked):
+            raise Violation(f"crash: {accidents}")
+        if lost := LOST_TRACK.search(self.cluster.log(self.log_checked)):
+            raise Violation(f"lost track: {lost[0]}")
+        self.log_checked = position
+
+    def _torture(self, faults, count, among):
+        for number in range(1, count + 1):
+            self.clerks.ask_for(self.chance.randint(3, 8))
+            self.clerks.wait(all_but=self.chance.randrange(4))
+            self.struck[faults.strike(among)] += 1
+            if number % FAULTS_PER_COMPARISON == 0 or number == count:
+                self._compare()
+            elif self.chance.random() < 0.7:
+                self._await_a_step()
+
+    def _await_a_step(self):
+        """Otherwise most faults would meet a worker that is only waiting to try again."""
+        now = self.pipeline.database.one("SELECT clock_timestamp()")
+
+        def has_stepped():
+            status = self.pipeline.status()
+            if status.state == "halted":
+                raise Violation(f"halted: {self.pipeline.problems()}")
+            return status.last_contact and status.last_contact > now
+
+        self.wait_for(has_stepped)
+
+    def _catch_up(self):
+        try:
+            self.pipeline.wait_until_current()
+        except psycopg2.Error as error:
+            self.check()
+            raise Violation(f"not current: {error} {self.pipeline.problems()}") from None
+
+    def _compare(self):
+        self.note("compare")
+        # Under faults the status seldom vouches for the sum, so the auditor gets a calm stretch.
+        for _ in range(CALM_STEPS):
+            self.clerks.ask_for(3)
+            self._catch_up()
+        self.clerks.wait()
+        self.source.standin.clear_hooks()
+        # This waits for the locks of a hook that is still running.
+        for ledger in LEDGERS:
+            self.source.query(f"SELECT count(*) FROM {ledger.name} WITH (READCOMMITTEDLOCK)")
+        self._catch_up()
+        try:
+            self.figures.update(comparisons=1, rows=self.pipeline.assert_equal_to_source())
+        except AssertionError as error:
+            raise Violation(f"wrong rows: {error}") from None
+        self.check()
+
+    def _scratch(self, purpose):
+        folder = installation.scratch_folder(purpose)
+        self.callback(shutil.rmtree, folder)
+        return folder
+
+    def _relay(self, port):
+        self.relays.append(self.enter_context(Relay(port)))
+        return self.relays[-1].port
+
+    def _make_source(self):
+        chance = self.chance
+        server = self.enter_context(StandIn(self._scratch("standin"), forwarded_physloc="new"))
+        source = self.source = self.enter_context(SourceDatabase(server, disposable=True))
+        if chance.random() < 0.7:
+            source.execute("ALTER DATABASE CURRENT SET READ_COMMITTED_SNAPSHOT ON")
+        for table in self.tables:
+            source.execute(table.definition())
+        workload.Writer(source.connect(), self.seed, self.tables).fill(30)
+        for ledger in LEDGERS:
+            ledger.create(source, chance)
+        server.configure(commit_delay_ms=chance.choice([0, 5, 40]))
+
+    def _start_broker(self, source):
+        broker = self.enter_context(Broker(installation.program("sqlcapture-broker"),
+                                           Path(source.log_path).parent, self._scratch("broker")))
+        return broker, {**broker_options(broker), "broker_port": self._relay(broker.port)}
+
+    def _make_pipeline(self):
+        chance, source = self.chance, self.source
+        setup = setup_for(self.mode, source)
+        setup.prepare()
+        broker, options = setup.server_options(self._start_broker)
+        self.callback(setup.close)
+        port = self._relay(source.server.port)
+        database = self.cluster.create_database()
+        self.callback(self.cluster.drop_database, database)
+        server = source.create_server(database, port=port, **options)
+        self.pipeline = LivePipeline.create(database, "erp", server, mode=self.mode)
+        self.pipeline.source, self.pipeline.broker, self.pipeline.setup = source, broker, setup
+        self.pipeline.configure(load_chunk_rows=chance.choice([4, 9]), source_timeout="2s",
+                                row_cache=chance.choice([0, 1024]), poll_interval="200ms",
+                                load_workers=chance.randint(1, 2))
