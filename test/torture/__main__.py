@@ -15,7 +15,7 @@ from torture.faults import WEIGHTS
 from torture.trial import Trial
 
 VIOLATED = 3
-FAULTS_PER_TRIAL = 40
+FAULTS_PER_TRIAL = 60
 
 
 def parse_arguments():

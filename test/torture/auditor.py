@@ -14,6 +14,21 @@ AUDIT = f"""
     SELECT (SELECT coalesce(sum(balance), 0) FROM ({BALANCES}) AS entry), applied_lsn::text
     FROM sqlcapture.status WHERE rows_ahead = 0 AND NOT EXISTS (
         SELECT FROM sqlcapture.tables WHERE source_table ~ '^ledger' AND state <> 'current')"""
+# A reader misses states that last a few milliseconds, so a trigger adds up each batch as well.
+AUDIT_EACH_COMMIT = f"""
+    CREATE FUNCTION public.audit() RETURNS trigger LANGUAGE plpgsql AS $$
+    DECLARE total bigint; lsn text;
+    BEGIN
+        {AUDIT} INTO total, lsn;
+        IF total <> 0 THEN
+            RAISE WARNING 'wrong sum: % at %, in a commit that is called whole', total, lsn;
+        END IF;
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER audit AFTER UPDATE ON sqlcapture.pipeline_position
+        FOR EACH ROW WHEN (NEW.rows_ahead = 0 AND NEW IS DISTINCT FROM OLD)
+        EXECUTE FUNCTION public.audit();
+    ALTER TABLE sqlcapture.pipeline_position ENABLE ALWAYS TRIGGER audit"""
 LAST_COMMIT = "SELECT pg_current_snapshot()::text"
 
 
@@ -44,7 +59,7 @@ class Auditor(threading.Thread):
     def run(self):
         audited = None
         with self._session:
-            while not self._done.wait(0.015) and not self._failure:
+            while not self._done.wait(0.025) and not self._failure:
                 try:
                     if (commit := self._session.one(LAST_COMMIT)) != audited:
                         self._audit()
@@ -53,7 +68,7 @@ class Auditor(threading.Thread):
                     if error.pgcode not in (*SERVER_IS_DOWN, DEADLOCK, DISK_FULL):
                         self._failure = error
                     self._session.close()
-                    self._done.wait(0.05)
+                    self._done.wait(0.2)
 
     def _audit(self):
         for total, lsn in self._session.query(AUDIT):

@@ -7,15 +7,15 @@ import psycopg2
 from support.designer import Designer
 from support.sqlserver import ServerError
 from support.waiting import wait_for
-from support.workload import DEADLOCK
-from torture.ledgers import LEDGERS, blind_transfer
+from support.workload import DEADLOCK, DUPLICATE_KEY
+from torture.ledgers import ALWAYS_READ_AGAIN, LEDGERS, transfer_batch
 
 WEIGHTS = {
-    "kill_worker": 4, "terminate_worker": 4, "kill_postmaster": 3, "kill_broker": 4,
-    "cut_connection": 3, "cut_reply": 3, "stall_connection": 2, "half_close_connection": 3,
-    "fill_disk": 3, "restart_source": 3, "fork_source": 1,
-    "pause": 4, "reload": 6, "alter": 5, "truncate": 2, "change_under_load": 4, "mask": 1,
-    "write_under_read": 6, "hold_lock": 2,
+    "kill_worker": 3, "terminate_worker": 4, "kill_postmaster": 3, "kill_broker": 5,
+    "cut_connection": 5, "cut_reply": 5, "stall_connection": 3, "half_close_connection": 5,
+    "fill_disk": 2, "restart_source": 3, "fork_source": 0.5,
+    "pause": 4, "reload": 3, "alter": 3, "truncate": 2, "change_under_load": 1, "mask": 0.5,
+    "write_under_read": 2, "hold_lock": 1,
 }
 NO_SPACE = "No space left on device"
 
@@ -116,7 +116,7 @@ class Faults:
 
     def pause(self):
         self.trial.control(self.pipeline.pause)
-        self.trial.clerks.ask_for(self.chance.randint(1, 8))
+        self.trial.clerks.ask_for(self.chance.randint(1, 5))
         self.trial.clerks.wait(all_but=2)
         return self.trial.control(self.pipeline.start)
 
@@ -161,29 +161,40 @@ class Faults:
         return True
 
     def write_under_read(self):
-        """Transfers that commit just before or after the product's next queries of a ledger."""
-        ledger = self.chance.choice(LEDGERS)
+        """Transfers that commit just before or after the product reads their row."""
+        ledger, reloads = self.chance.choice(LEDGERS[1:]), self.chance.random() < 0.4
+        if not reloads:
+            ledger = self.chance.choice([ledger, ALWAYS_READ_AGAIN, ALWAYS_READ_AGAIN])
+        transfer = transfer_batch(self.chance, ledger)
         self.source.standin.hook(
-            self.chance.choice(["before", "after"]), f"dbo.{ledger.name}",
-            blind_transfer(self.chance, ledger), self.source.name, self.source.login,
-            skip=self.chance.randrange(3), times=self.chance.randint(1, 4))
-        return self.reload(ledger.name)
+            self.chance.choice(["before", "after"]), f"dbo.{ledger.name}", transfer,
+            self.source.name, self.source.login, times=self.chance.randint(1, 3) + reloads)
+        if reloads:
+            self.reload(ledger.name)
+        with self.source.connect() as session:
+            self._run(transfer, session)
+        self.trial.catch_up()
+        return True
 
     def hold_lock(self):
-        """A transaction that stays open over a reload, and is then undone."""
-        name = self.chance.choice(LEDGERS).name
+        """A row changes, and is at once locked by a transaction that is undone much later."""
+        ledger = self.chance.choice([*LEDGERS, *[ALWAYS_READ_AGAIN] * 5])
         with self.source.connect() as session:
-            if self._run(f"BEGIN TRAN UPDATE TOP (1) {name} SET balance = balance + 1", session):
-                self.reload(name)
-                self.trial.clerks.ask_for(4)
+            if self._run(f"{transfer_batch(self.chance, ledger)} BEGIN TRAN"
+                         f" UPDATE {ledger.name} SET balance = balance + 1", session):
+                if ledger is not ALWAYS_READ_AGAIN:
+                    self.reload(ledger.name)
+                self.trial.clerks.ask_for(3)
                 self.trial.clerks.wait()
+                with contextlib.suppress(psycopg2.Error):
+                    self.pipeline.wait_until_current(timeout="2 s")
                 return self._run("ROLLBACK", session)
 
     def _run(self, statement, session=None):
         try:
             (session or self.source).execute(statement)
         except ServerError as error:
-            if error.number != DEADLOCK:
+            if error.number not in (DEADLOCK, DUPLICATE_KEY):
                 raise
             return False
         return True

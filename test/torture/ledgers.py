@@ -35,24 +35,30 @@ class Ledger:
     def update(self, chance, account, amount):
         also = chance.choice(["", "", f", memo = '{text(chance, 9, 'ab')}'", ", memo = NULL",
                               f", note = {LITERALS[self.note](chance)}"])
+        if self.note == "xml":
+            also = f", note = {LITERALS['xml'](chance)}"
         return f"UPDATE {self.name} SET balance = balance + {amount}{also} WHERE id = {account}"
 
 
+ALWAYS_READ_AGAIN = Ledger("ledger_xml", "xml")
 LEDGERS = [
     Ledger("ledger_plain", "datetime2(7)"),
-    Ledger("ledger_xml", "xml"),
+    ALWAYS_READ_AGAIN,
     Ledger("ledger_dropped", "varchar(12)", afterwards="ALTER TABLE {} DROP COLUMN old"),
     Ledger("ledger_heap", "varchar(3000)", NONCLUSTERED),
     Ledger("ledger_groups", "int", NONCLUSTERED, "CREATE CLUSTERED INDEX ix ON {} (g)"),
 ]
 
 
-def blind_transfer(chance, ledger):
-    """One batch, which changes nothing unless both accounts exist."""
-    first, second = chance.sample(range(ACCOUNTS), 2)
-    return (f"BEGIN TRAN DECLARE @n int UPDATE {ledger.name} SET balance = balance"
-            f" + IIF(id = {first}, 7, -7) WHERE id IN ({first}, {second})"
-            " SET @n = @@ROWCOUNT IF @n = 2 COMMIT ELSE ROLLBACK")
+def transfer_batch(chance, ledger):
+    """Moves money from the first ledger to this one, as often as it is run."""
+    def credit(to, amount):
+        account = chance.randrange(ACCOUNTS)
+        return (f"{to.update(chance, account, amount)}"
+                f" IF @@ROWCOUNT = 0 {to.insert(chance, account, amount)}")
+
+    return (f"SET XACT_ABORT ON BEGIN TRAN {credit(LEDGERS[0], -7)} {credit(ledger, 7)} COMMIT"
+            " SET XACT_ABORT OFF")
 
 
 class Clerk(Writer):

@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -30,16 +31,30 @@ def make(copy, target):
     subprocess.run(["make", "--silent", "JOBS=1", "WERROR=", target], cwd=copy, check=True)
 
 
+def torture(copy, faults, arguments):
+    return subprocess.run(
+        [sys.executable, "-m", "torture", "--modes", "log", "--faults", arguments.faults,
+         "--seed", arguments.seed, "--only", *faults],
+        cwd=copy, env={**os.environ, "PYTHONPATH": "test"}, capture_output=True, text=True)
+
+
+def check_original(copy, rules, arguments):
+    """A run that fails anyway would seem to catch everything."""
+    make(copy, "stage")
+    result = torture(copy, sorted({each for rule in rules for each in rule.faults.split()}),
+                     arguments)
+    if result.returncode != 0:
+        sys.exit(f"torture fails with every rule in place:\n{result.stdout}{result.stderr}")
+    print("passed with every rule in place", flush=True)
+
+
 def is_caught(copy, rule, arguments):
     path = copy / rule.path
     original = path.read_text()
     path.write_text(rule.removed_from(original))
     make(copy, "stage")
     path.write_text(original)
-    result = subprocess.run(
-        [sys.executable, "-m", "torture", "--modes", "log", "--faults", arguments.faults,
-         "--seed", arguments.seed, "--only", *rule.faults.split()],
-        cwd=copy, env={**os.environ, "PYTHONPATH": "test"}, capture_output=True, text=True)
+    result = torture(copy, rule.faults.split(), arguments)
     if result.returncode == VIOLATED:
         failure = next(line for line in result.stdout.splitlines() if line.startswith("FAILED"))
         print(f"caught {rule.name}: {failure[:240]}", flush=True)
@@ -52,12 +67,14 @@ def is_caught(copy, rule, arguments):
 
 def main():
     arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
     rules = [rule for rule in RULES if rule.name in arguments.rules or not arguments.rules]
     for rule in rules:
         rule.removed_from((CHECKOUT / rule.path).read_text())
     with tempfile.TemporaryDirectory(prefix="sqlcapture-mutant.") as folder:
         copy = Path(shutil.copytree(CHECKOUT, Path(folder, "copy"), ignore=NOT_COPIED))
         try:
+            check_original(copy, rules, arguments)
             caught = sum(is_caught(copy, rule, arguments) for rule in rules)
         finally:
             make(copy, "unstage")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 LIVE_ROWS, PENDING = "src/capture/live_rows.c", "src/capture/pending.c"
 REREADS, STREAM, CHUNKS = (f"src/source/{name}.c" for name in ("rereads", "live_stream", "chunks"))
-RACES = "write_under_read reload pause"
+RACES = "write_under_read"
 
 
 class Rule(NamedTuple):

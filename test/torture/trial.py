@@ -14,16 +14,16 @@ from support.broker import Broker
 from support.live import SourceDatabase
 from support.live_pipeline import LivePipeline
 from support.modes import setup_for
+from support.pipeline import SQLSTATES
+from support.relay import Relay
 from support.servers import broker_options
 from support.sqlserver import StandIn
-from support.waiting import wait_for
-from torture.auditor import DEADLOCK, Auditor, Violation
+from torture.auditor import AUDIT_EACH_COMMIT, DEADLOCK, Auditor, Violation
 from torture.faults import WEIGHTS, Faults
 from torture.ledgers import LEDGERS, Clerks
-from torture.relay import Relay
 
-FAULTS_PER_COMPARISON = 10
-CALM_STEPS = 5
+FAULTS_PER_COMPARISON = 20
+CALM_STEPS = 4
 # A reload clears such a problem, and would hide it from the comparison.
 LOST_TRACK = re.compile(r".*(row-unknown|row-malformed|target-rejected|pipeline-failed).*")
 
@@ -33,7 +33,7 @@ class Trial(contextlib.ExitStack):
         super().__init__()
         self.cluster, self.mode, self.seed, self.disk = cluster, mode, seed, disk
         self.chance = random.Random(f"{mode}/{seed}")
-        self.tables = self.chance.sample(workload.tables_for(mode), 3)
+        self.tables = self.chance.sample(workload.tables_for(mode), 2)
         self.relays, self.history = [], []
         self.struck, self.figures = collections.Counter(), collections.Counter()
         self.log_checked = cluster.log_position()
@@ -42,7 +42,10 @@ class Trial(contextlib.ExitStack):
         with self:
             self._make_source()
             self._make_pipeline()
-            self.auditor = self.enter_context(Auditor(self.pipeline.start().database))
+            self.auditor = Auditor(self.pipeline.database)
+            self.pipeline.database.execute(AUDIT_EACH_COMMIT)
+            self.control(self.pipeline.start)
+            self.enter_context(self.auditor)
             self.clerks = self.enter_context(Clerks(self.source, self.seed, self.tables))
             self._torture(Faults(self), faults, among)
             self.figures.update(transactions=self.clerks.transactions, sums=self.auditor.sums)
@@ -58,13 +61,15 @@ class Trial(contextlib.ExitStack):
             raise Violation(f"stuck: {error}") from None
 
     def control(self, function, *arguments):
-        """The auditor locks several targets, so it and a control function can deadlock."""
-        while True:
+        """It can meet a broken connection of its own, or deadlock with the auditor."""
+        def succeeds():
             try:
                 return function(*arguments)
             except psycopg2.Error as error:
-                if error.pgcode != DEADLOCK:
-                    raise
+                if error.pgcode not in (DEADLOCK, SQLSTATES["source-unreachable"]):
+                    raise Violation(f"{function.__name__} failed: {error}") from None
+
+        return self.wait_for(succeeds)
 
     def expect_halt(self, code):
         codes = [each.code for each in self.pipeline.problems() if each.source_table is None]
@@ -78,18 +83,22 @@ class Trial(contextlib.ExitStack):
             return
         if accidents := self.cluster.accidents(self.log_checked):
             raise Violation(f"crash: {accidents}")
+        if wrong := re.search("wrong sum: .*", self.cluster.log(self.log_checked)):
+            raise Violation(wrong[0])
         if lost := LOST_TRACK.search(self.cluster.log(self.log_checked)):
             raise Violation(f"lost track: {lost[0]}")
         self.log_checked = position
 
     def _torture(self, faults, count, among):
         for number in range(1, count + 1):
-            self.clerks.ask_for(self.chance.randint(3, 8))
-            self.clerks.wait(all_but=self.chance.randrange(4))
+            if number % 3 == 1:
+                self._vary_settings(chunk_rows=self.chance.choice([7, 100, 100]))
+            self.clerks.ask_for(self.chance.randint(2, 4))
+            self.clerks.wait(all_but=self.chance.randrange(1, 4))
             self.struck[faults.strike(among)] += 1
             if number % FAULTS_PER_COMPARISON == 0 or number == count:
                 self._compare()
-            elif self.chance.random() < 0.7:
+            elif self.chance.random() < 0.5:
                 self._await_a_step()
 
     def _await_a_step(self):
@@ -104,7 +113,7 @@ class Trial(contextlib.ExitStack):
 
         self.wait_for(has_stepped)
 
-    def _catch_up(self):
+    def catch_up(self):
         try:
             self.pipeline.wait_until_current()
         except psycopg2.Error as error:
@@ -116,13 +125,13 @@ class Trial(contextlib.ExitStack):
         # Under faults the status seldom vouches for the sum, so the auditor gets a calm stretch.
         for _ in range(CALM_STEPS):
             self.clerks.ask_for(3)
-            self._catch_up()
+            self.catch_up()
         self.clerks.wait()
         self.source.standin.clear_hooks()
         # This waits for the locks of a hook that is still running.
         for ledger in LEDGERS:
             self.source.query(f"SELECT count(*) FROM {ledger.name} WITH (READCOMMITTEDLOCK)")
-        self._catch_up()
+        self.catch_up()
         try:
             self.figures.update(comparisons=1, rows=self.pipeline.assert_equal_to_source())
         except AssertionError as error:
@@ -142,14 +151,14 @@ class Trial(contextlib.ExitStack):
         chance = self.chance
         server = self.enter_context(StandIn(self._scratch("standin"), forwarded_physloc="new"))
         source = self.source = self.enter_context(SourceDatabase(server, disposable=True))
-        if chance.random() < 0.7:
+        if self.seed % 2:
             source.execute("ALTER DATABASE CURRENT SET READ_COMMITTED_SNAPSHOT ON")
+        server.configure(cdc_scan_ms=150)
         for table in self.tables:
             source.execute(table.definition())
-        workload.Writer(source.connect(), self.seed, self.tables).fill(30)
+        workload.Writer(source.connect(), self.seed, self.tables).fill(20)
         for ledger in LEDGERS:
             ledger.create(source, chance)
-        server.configure(commit_delay_ms=chance.choice([0, 5, 40]))
 
     def _start_broker(self, source):
         broker = self.enter_context(Broker(installation.program("sqlcapture-broker"),
@@ -157,7 +166,7 @@ class Trial(contextlib.ExitStack):
         return broker, {**broker_options(broker), "broker_port": self._relay(broker.port)}
 
     def _make_pipeline(self):
-        chance, source = self.chance, self.source
+        source = self.source
         setup = setup_for(self.mode, source)
         setup.prepare()
         broker, options = setup.server_options(self._start_broker)
@@ -168,6 +177,13 @@ class Trial(contextlib.ExitStack):
         server = source.create_server(database, port=port, **options)
         self.pipeline = LivePipeline.create(database, "erp", server, mode=self.mode)
         self.pipeline.source, self.pipeline.broker, self.pipeline.setup = source, broker, setup
-        self.pipeline.configure(load_chunk_rows=chance.choice([4, 9]), source_timeout="2s",
-                                row_cache=chance.choice([0, 1024]), poll_interval="200ms",
+        self.pipeline.configure(source_timeout="3s", poll_interval="500ms")
+        self._vary_settings(chunk_rows=100)
+
+    def _vary_settings(self, chunk_rows):
+        """A commit that is slow to become visible widens the races with a read."""
+        chance = self.chance
+        self.source.execute("EXEC standin.configure 'commit_delay_ms', "
+                            + chance.choice(["0", "10", "120"]))
+        self.pipeline.configure(load_chunk_rows=chunk_rows, row_cache=chance.choice([0, 1024]),
                                 load_workers=chance.randint(1, 2))

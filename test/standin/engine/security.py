@@ -115,5 +115,6 @@ def can_see(login: Login, item: SchemaObject) -> bool:
         return False
     permissions = ("VIEW DEFINITION", "ALTER", "ALTER ANY SECURITY POLICY") if (
         item.kind == "SP") else OBJECT_PERMISSIONS - {"UNMASK", "EXECUTE"}
+    # This order tries first what a pipeline's login has, VIEW DEFINITION.
     return any(holds(login, item.database, permission, *securables_of(item))
-               for permission in permissions)
+               for permission in sorted(permissions, reverse=True))

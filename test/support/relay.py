@@ -53,8 +53,10 @@ class Link:
 
 
 class Relay:
-    def __init__(self, server_port):
-        self._server_port = server_port
+    """`prepare` is given each new link before any byte passes."""
+
+    def __init__(self, server_port, prepare=lambda link: None):
+        self._server_port, self._prepare = server_port, prepare
         self._listener = socket.create_server((HOST, 0))
         self.port = self._listener.getsockname()[1]
         self._links = []
@@ -88,5 +90,6 @@ class Relay:
             for end in (client, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             link = Link(client, server)
+            self._prepare(link)
             self._links = [*self.links(), link]
             threading.Thread(target=link.run, daemon=True).start()
