@@ -96,6 +96,13 @@ note_client_error(DBPROCESS *process, int severity, int number, int os_error, ch
 	/* A name that is not valid Unicode arrives with question marks.  Values travel as binary. */
 	bool is_about_names = number == SYBEICONVI || number == SYBEICONVAVAIL;
 
+	/* A reset during the login is reported like a bad certificate, and only errno tells. */
+	if (number == SYBEFCON && (errno == ECONNRESET || errno == EPIPE))
+	{
+		number = SYBEREAD;
+		os_error = errno;
+		os_text = strerror(os_error);
+	}
 	if (trouble.client_error == 0 && !is_echo && !is_about_names)
 	{
 		trouble.client_error = number;

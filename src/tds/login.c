@@ -156,6 +156,7 @@ try_login(const ServerOptions *options, const char *database)
 	dbsettime(source_timeout_seconds());
 
 	login = dblogin();
+	errno = 0;
 	if (login != NULL && DBSETLUSER(login, user) && DBSETLPWD(login, password) &&
 		DBSETLAPP(login, "sqlcapture") && (catalog == NULL || DBSETLDBNAME(login, catalog)))
 		process = tdsdbopen(login, options->host, 1);
@@ -208,7 +209,7 @@ address_of(const ServerOptions *options)
 					options->port != 0 ? options->port : DEFAULT_PORT);
 }
 
-/* FreeTDS names every failure of the network.  One that it does not name is a failure of TLS. */
+/* Every failure of the network has been given a name.  One without is a failure of TLS. */
 static void
 explain_failed_handshake(const ServerOptions *options)
 {

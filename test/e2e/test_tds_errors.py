@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from support.relay import Relay
 from support.servers import create_server
 
 ROWS = """CREATE TABLE t (id int PRIMARY KEY) INSERT t VALUES (0)
@@ -159,6 +160,19 @@ def test_a_certificate_for_another_host(declare, sqlserver, database):
     assert '"127.1"' in fails(database, "08001", "certificate-rejected")[0]
     database.execute("ALTER SERVER erp OPTIONS (SET host 'localhost')")
     assert database.one(READ) == 2048
+
+
+def test_a_cut_handshake_is_not_blamed_on_the_certificate(sqlserver, database):
+    """That problem would halt a pipeline, where a cut connection is only tried again."""
+    def cut(link):
+        if length is None:
+            link.cut()
+        link.bytes_until_cut = length
+
+    with Relay(sqlserver.standin.port, cut) as relay:
+        sqlserver.create_server(database, port=relay.port)
+        for length in [*[None] * 10, *range(60), 100, 400]:
+            database.fails("08006", "IMPORT FOREIGN SCHEMA dbo FROM SERVER erp INTO public")
 
 
 def test_a_server_without_tls_is_refused_even_under_prefer(declare, private_sqlserver, database):
