@@ -62,9 +62,14 @@ at_transaction_event(XactEvent event, void *arg)
 	changed = reserved = NIL;
 }
 
-/* A load can hold the lock for hours.  What a worker has not committed is only done again. */
-static void
-interrupt_workers(int32 pipeline_id)
+/*
+ * A load can hold the lock for hours.  What a worker has not committed is only done again.
+ *
+ * Each worker is told once: FreeTDS starts its time-out afresh at every signal, so a stream of them
+ * would keep a login waiting for ever.  Returns the process that has been told.
+ */
+static pid_t
+interrupt_workers(int32 pipeline_id, pid_t told)
 {
 	PipelineSlot *slot;
 	pid_t pid;
@@ -72,9 +77,10 @@ interrupt_workers(int32 pipeline_id)
 	shared_lock();
 	slot = slot_find(pipeline_id);
 	pid = slot != NULL ? slot->worker_pid : 0;
-	if (pid != 0)
+	if (pid != 0 && pid != told)
 		(void) kill(pid, SIGTERM);
 	shared_unlock();
+	return pid;
 }
 
 void
@@ -145,12 +151,13 @@ begin_change_of_intent(FunctionCallInfo fcinfo, const char *function)
 	static bool registered;
 	Pipeline *pipeline = owned_pipeline(fcinfo, function);
 	MemoryContext previous;
+	pid_t told = 0;
 
 	/* Control functions queue for each other here, and only then contend with the workers. */
 	pipeline_lock_against_control(pipeline->id);
 	while (!pipeline_lock(pipeline->id, AccessExclusiveLock, shared == NULL))
 	{
-		interrupt_workers(pipeline->id);
+		told = interrupt_workers(pipeline->id, told);
 		nap(LOCK_POLL_MS);
 	}
 
