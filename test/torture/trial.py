@@ -179,6 +179,7 @@ class Trial(contextlib.ExitStack):
         self.pipeline.source, self.pipeline.broker, self.pipeline.setup = source, broker, setup
         self.pipeline.configure(source_timeout="3s", poll_interval="500ms")
         self._vary_settings(chunk_rows=100)
+        database.close()  # so that our own calls get the time-out too
 
     def _vary_settings(self, chunk_rows):
         """A commit that is slow to become visible widens the races with a read."""
