@@ -9,8 +9,8 @@
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
-#include "apply/types.h"
 #include "common/packed.h"
+#include "format/sql_type.h"
 #include "state/events.h"
 #include "state/side_table.h"
 #include "state/store.h"
@@ -317,10 +317,10 @@ table_save_layout(const TrackedTable *table)
 		store_run("INSERT INTO sqlcapture.source_column VALUES ($1, $2, $3, $4, $5, $6, $7, $8, "
 				  "$9, $10, $11, $12, $13, $14, $15)",
 				  "iiittiiiiibitbt", table->id, i + 1, column->id, column->name,
-				  source_type_name(&column->type), column->type.id, column->type.length,
-				  column->type.precision, column->type.scale, column->type.code_page,
-				  column->nullable, column->key_ordinal, table->target_columns[i],
-				  column->key_descending, column->collation);
+				  type_print(&column->type, palloc(TYPE_NAME_SIZE)), column->type.id,
+				  column->type.length, column->type.precision, column->type.scale,
+				  column->type.code_page, column->nullable, column->key_ordinal,
+				  table->target_columns[i], column->key_descending, column->collation);
 	}
 	for (int i = 0; i < def->partition_count; i++)
 	{
