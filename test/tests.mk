@@ -6,13 +6,17 @@ JOBS ?= $(shell nproc)
 # A make that was given -j shares its job slots; otherwise use every core.
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory
 
-.PHONY: test test-live demo bench torture torture-mutants packages stage unstage check-unit check-regress check-e2e
+.PHONY: test test-sanitized test-live demo bench torture torture-mutants
+.PHONY: packages stage unstage check-unit check-regress check-e2e
 
 # Each step is a make of its own, because PGXS may not be there until the packages are.
 test: packages
 	$(MAKE) $(PARALLEL) check-unit
 	$(MAKE) check-regress
 	$(MAKE) check-e2e
+
+test-sanitized: packages
+	+@tools/test-sanitized.sh '$(CC)' $(OBJS) $(shlib) build/programs $(PROGRAMS)
 
 # The address holds a password, so it travels in the environment and is never echoed.
 export SQLSERVER

@@ -211,7 +211,7 @@ class Cluster:
         # In a session of its own, so that Ctrl-C leaves the order of shutting down to us.
         return subprocess.Popen([installation.program(name), *arguments], cwd=self.folder,
                                 stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT,
-                                env=installation.clean_environment(), start_new_session=True,
+                                env=installation.server_environment(), start_new_session=True,
                                 **installation.server_account())
 
     def _reload(self):

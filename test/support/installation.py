@@ -30,6 +30,12 @@ def clean_environment():
     return {name: value for name, value in os.environ.items() if not name.startswith("PG")}
 
 
+def server_environment():
+    """A sanitizer's library must come first, and PostgreSQL is not linked with it."""
+    preload = os.environ.get("SQLCAPTURE_SERVER_PRELOAD")
+    return clean_environment() | ({"LD_PRELOAD": preload} if preload else {})
+
+
 def scratch_folder(purpose):
     """A new temporary folder that the servers can read. The caller removes it."""
     folder = Path(tempfile.mkdtemp(prefix=f"sqlcapture-{purpose}."))
