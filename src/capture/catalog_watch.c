@@ -80,7 +80,7 @@ begin_life(const CatalogChange *change, FollowedTable *table)
 {
 	Capture *capture = change->capture;
 
-	if (!capture->is_examining && !capture->tracker->asks_server &&
+	if (table != NULL && !capture->is_examining && !capture->tracker->asks_server &&
 		capture_touch(capture, table) != NULL)
 	{
 		batch_begin();
@@ -144,7 +144,7 @@ watch_new_rowset(const CatalogChange *change, FollowedTable *table, FollowedTabl
 
 	if (table != NULL && table != object)
 		note_birth(change, table, false);
-	if (effects == NULL)
+	if (object == NULL || effects == NULL)
 		return;
 	if (table == object && change->capture->tracker->asks_server &&
 		is_cause_of_layout(change, table))

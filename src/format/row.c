@@ -151,6 +151,7 @@ bool
 front_column(Bytes front, const StoredColumn *column, bool nullable, uint8_t *padded,
 			 SourceValue *value)
 {
+	int k = -column->offset;
 	Row row;
 
 	if (front.length < ROW_HEADER_SIZE || front.length > ROW_MAX_SIZE ||
@@ -165,8 +166,7 @@ front_column(Bytes front, const StoredColumn *column, bool nullable, uint8_t *pa
 		if (nullable || column->offset < 0 || column->absent.form != VALUE_NULL)
 			return false;
 	}
-	if (column->offset < 0 && -column->offset <= row.variable_count &&
-		variable_end(&row, -column->offset) > front.length)
+	if (k > 0 && k <= row.variable_count && variable_end(&row, k) > front.length)
 		return false;
 	if (column->offset > 0 && (size_t) column->offset + (size_t) column->length > front.length)
 		return false;

@@ -246,11 +246,10 @@ backup_choose(const ServerOptions *options, List *files)
 {
 	BackupChoice choice = {0};
 	const Found *full;
-	List *all = NIL;
-	ListCell *cell;
+	List *all = sets_in(linitial(files));
 
-	foreach(cell, files)
-		all = list_concat(all, sets_in(lfirst(cell)));
+	for (int i = 1; i < list_length(files); i++)
+		all = list_concat(all, sets_in(list_nth(files, i)));
 	full = latest_with_pages(all);
 	check_one_history(all, full);
 	if (full->set->type == BACKUP_DIFFERENTIAL)

@@ -57,16 +57,17 @@ queue_some_keys(TdsConnection *connection, LiveTable *live)
 				  "SELECT DISTINCT source_key FROM taken",
 				  "ii", live->table->id, SCAN_MAX_TUPLES);
 	Bytes keys[SCAN_MAX_TUPLES];
+	int count;
 
-	for (int i = 0; store_next(rows); i++)
+	for (count = 0; store_next(rows); count++)
 	{
-		keys[i] = store_bytes(rows);
+		keys[count] = store_bytes(rows);
 		if (!live->is_mapped)
-			pending_queue(live, keys[i], NO_BYTES);
+			pending_queue(live, keys[count], NO_BYTES);
 	}
-	if (live->is_mapped && rows->count > 0)
-		queue_mapped_keys(connection, live, keys, rows->count);
-	return rows->count > 0;
+	if (live->is_mapped && count > 0)
+		queue_mapped_keys(connection, live, keys, count);
+	return count > 0;
 }
 
 static void

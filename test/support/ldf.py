@@ -43,11 +43,15 @@ class Block:
 
     @property
     def lsn(self):
-        return format_lsn(*struct.unpack_from("<II", self.data, 12), 1)
+        return self._lsn_of(1)
 
     @property
     def last_lsn(self):
-        return format_lsn(*struct.unpack_from("<II", self.data, 12), self.record_count)
+        return self._lsn_of(self.record_count)
+
+    def _lsn_of(self, slot):
+        sequence, block = struct.unpack_from("<II", self.data, 12)
+        return format_lsn(sequence, block, slot)
 
     def holds(self, lsn):
         return self.lsn <= lsn <= self.last_lsn

@@ -104,7 +104,7 @@ add_description(const char *tag)
 
 	(void) add_block(tag, 56);
 	record = add_stream("MQCI", 400);
-	memcpy(record, "SCIN", MTF_TAG_SIZE);
+	memcpy(record, "SCIN", sizeof("SCIN"));
 	put_u32(record + 4, 400);
 	record[32] = record[42] = 7;
 	record[87] = 'L';

@@ -37,7 +37,7 @@ static uint32_t
 below(uint32_t limit)
 {
 	seed = seed * 1664525 + 1013904223;
-	return (seed >> 8) % limit;
+	return limit == 0 ? 0 : (seed >> 8) % limit;
 }
 
 /* Every symbol has nine bits; or, if skewed, the first six have 1 to 6 and the rest 14 or 15. */
