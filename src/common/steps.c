@@ -4,15 +4,17 @@
  */
 #include "postgres.h"
 
-#include "common/steps.h"
-
 #include "access/xact.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "nodes/parsenodes.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
+#include "utils/portal.h"
 #include "utils/snapmgr.h"
+
+#include "common/process.h"
+#include "common/steps.h"
 
 static MemoryContext between_steps;
 static bool is_in_procedure;
@@ -50,15 +52,39 @@ step_next(void)
 	step_begin();
 }
 
+static bool
+call_may_commit(FunctionCallInfo fcinfo)
+{
+	return fcinfo->context != NULL && IsA(fcinfo->context, CallContext) &&
+		   !castNode(CallContext, fcinfo->context)->atomic;
+}
+
+/* A statement that may commit does not count on its snapshot afterwards. */
+void
+release_snapshot_of_call(FunctionCallInfo fcinfo)
+{
+	if (call_may_commit(fcinfo) && !IsSubTransaction())
+		ForgetPortalSnapshots();
+}
+
+void
+nap_without_snapshot(long milliseconds)
+{
+	PopActiveSnapshot();
+	InvalidateCatalogSnapshot();
+	(void) nap(milliseconds);
+	PushActiveSnapshot(GetTransactionSnapshot());
+}
+
 void
 steps_run(FunctionCallInfo fcinfo, const char *procedure, void (*work)(void *arg), void *arg)
 {
-	if (fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) ||
-		castNode(CallContext, fcinfo->context)->atomic)
+	if (!call_may_commit(fcinfo))
 		ereport(ERROR,
 				(errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
 				 errmsg("%s cannot run inside a transaction block", procedure),
 				 errhint("It commits as it goes. Send the CALL as a statement of its own.")));
+	release_snapshot_of_call(fcinfo);
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
 	is_in_procedure = true;
 	step_begin();

@@ -21,4 +21,11 @@ extern void step_commit(void);
 /* Commits, and goes on in a new step. */
 extern void step_next(void);
 
+/*
+ * While any session holds a snapshot, no old version of a target's row can be pruned, and updates
+ * slow down.  So a long wait gives up its statement's snapshot, and naps without the one it pushed.
+ */
+extern void release_snapshot_of_call(FunctionCallInfo fcinfo);
+extern void nap_without_snapshot(long milliseconds);
+
 #endif

@@ -182,7 +182,7 @@ drain(const Call *call)
 	work = work_done(call->pipeline);
 	quiet_until = call->fcinfo->args[1].isnull ? 0 : deadline_argument(call->fcinfo, 1);
 	while (GetCurrentTimestamp() < quiet_until)
-		(void) nap(TimestampDifferenceMilliseconds(GetCurrentTimestamp(), quiet_until));
+		nap_without_snapshot(TimestampDifferenceMilliseconds(GetCurrentTimestamp(), quiet_until));
 
 	connection = tds_acquire(call->options);
 	if (source_writers(connection) == WRITERS_OPEN)

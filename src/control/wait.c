@@ -6,7 +6,9 @@
 
 #include "fmgr.h"
 #include "miscadmin.h"
+#include "utils/snapmgr.h"
 
+#include "common/steps.h"
 #include "control/arguments.h"
 #include "control/change.h"
 #include "state/pipeline.h"
@@ -29,8 +31,11 @@ sqlcapture_wait_until_current(PG_FUNCTION_ARGS)
 							   "changed it, commits",
 							   pipeline->name),
 						errhint("Commit, then call wait_until_current.")));
+	release_snapshot_of_call(fcinfo);
+	PushActiveSnapshot(GetTransactionSnapshot());
 	sync_wait(pipeline, deadline_argument(fcinfo, 1));
 	if (PG_ARGISNULL(2) || !PG_GETARG_BOOL(2))
 		raise_if_stale(pipeline);
+	PopActiveSnapshot();
 	PG_RETURN_VOID();
 }

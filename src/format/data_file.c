@@ -199,7 +199,8 @@ visit_mapped_pages(const Scan *scan, const SourcePage *iam, Fault *fault)
 		{
 			PageId id = {base.page + extent * PAGES_PER_EXTENT + i, base.file};
 
-			if (!visit_owned_page(scan, id, fault))
+			/* No file that we have is large enough to show who owns a later PFS page's extent. */
+			if (id.page % PFS_INTERVAL != 0 && !visit_owned_page(scan, id, fault))
 				return false;
 		}
 	}

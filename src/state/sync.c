@@ -11,8 +11,8 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "common/process.h"
 #include "common/report.h"
+#include "common/steps.h"
 #include "format/fault.h"
 #include "state/pipeline.h"
 #include "state/shared.h"
@@ -132,7 +132,7 @@ sync_wait(const Pipeline *pipeline, TimestampTz deadline)
 		if (GetCurrentTimestamp() >= deadline)
 			report_time_out(pipeline, &last_error);
 		MemoryContextReset(per_poll);
-		nap(Min(SHORTEST_POLL_MS + polls / 4, LONGEST_POLL_MS));
+		nap_without_snapshot(Min(SHORTEST_POLL_MS + polls / 4, LONGEST_POLL_MS));
 	}
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(per_poll);

@@ -9,7 +9,10 @@
 
 #include "state/pipeline.h"
 
-/* Returns once all that the source had committed at the call is applied.  Raises if it cannot. */
+/*
+ * Returns once all that the source had committed at the call is applied.  Raises if it cannot.
+ * The caller has pushed a snapshot, which this replaces.
+ */
 extern void sync_wait(const Pipeline *pipeline, TimestampTz deadline);
 
 /* Raises the problem of the first table that is quarantined or refused. */

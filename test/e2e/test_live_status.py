@@ -1,5 +1,6 @@
 """What a pipeline on a running server says about itself: idle, cut off, or refused."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import psycopg2
@@ -42,6 +43,33 @@ def test_open_transaction_holds_up_no_wait(sqlserver, follow):
     assert pipeline.wait_until_current().select("t", "id") == [(1,)]
     writer.execute("COMMIT")
     assert pipeline.assert_equal_to_source() == 2
+
+
+@pytest.mark.parametrize("call", ["CALL sqlcapture.wait_until_current('erp')",
+                                  "DO $$ BEGIN CALL sqlcapture.wait_until_current('erp'); END $$",
+                                  "CALL sqlcapture.verify('erp')"])
+def test_waiting_holds_back_no_pruning(private_sqlserver, follow, call):
+    source = private_sqlserver()
+    pipeline = follow(TABLE, source)
+    with pipeline.database.session() as waiter, ThreadPoolExecutor() as pool:
+        pid = waiter.one("SELECT pg_backend_pid()")
+        with source.standin.outage():
+            wait_for_retry(pipeline)
+            waiting = pool.submit(waiter.execute, call)
+            pipeline.wait_for(lambda: pipeline.database.one(
+                "SELECT state = 'active' AND wait_event = 'Extension' AND backend_xmin IS NULL"
+                " FROM pg_stat_activity WHERE pid = %s", pid))
+        waiting.result()
+
+
+def test_wait_leaves_its_callers_work_uncommitted(follow):
+    database = follow(TABLE).database
+    with pytest.raises(psycopg2.errors.RaiseException):
+        database.execute("""DO $$ BEGIN CREATE TABLE public.mine (); FOR i IN 1..2 LOOP
+            CALL sqlcapture.wait_until_current('erp'); PERFORM FROM dbo.t;
+            BEGIN CALL sqlcapture.wait_until_current('erp'); EXCEPTION WHEN no_data_found THEN END;
+            END LOOP; RAISE 'undo'; END $$""")
+    assert database.one("SELECT to_regclass('public.mine')") is None
 
 
 def test_log_tail_that_stays_in_the_servers_memory_holds_up_no_wait(private_sqlserver, follow):

@@ -4,7 +4,7 @@ from typing import Iterator, Optional, Sequence
 
 from ..log.file import LSN, NO_LSN, PAGE, Lsn, checksum
 from ..storage.layout import HAS_BITMAP, join_row
-from ..storage.pages import PAGE_ROOM, Page
+from ..storage.pages import PAGE_ROOM, PFS_INTERVAL, Page
 from ..values.collation import to_utf16
 from .database import Database
 from .schema import Table
@@ -12,7 +12,7 @@ from .system_tables import ALLOCUNITS, ROWSETS, SHAPES, catalog_rows
 
 DATA, LOB, IAM, PFS, BOOT, FILE_HEADER = 1, 3, 10, 11, 13, 15
 FILES, CLSOBJS, SCHEMA_CLASS = 8, 64, 50
-BOOT_PAGE, PFS_INTERVAL, SINGLE_PAGES = 9, 8088, 8
+BOOT_PAGE, SINGLE_PAGES = 9, 8
 FIRST_IAM = 39
 Images = Sequence[Optional[bytes]]
 

@@ -9,6 +9,7 @@ from ..log.records import Context, Journal, Op, build_record
 from ..log.splices import Splice
 
 PAGE_ROOM = PAGE - 96
+PFS_INTERVAL = 8088
 IN_ROW, LOB_DATA, ROW_OVERFLOW = 1, 2, 3
 PAGE_TYPES = {Context.INDEX_LEAF: 2, Context.LOB: 3, Context.LOB_TREE: 4, Context.REORGANIZE: 19}
 ADDRESS = struct.Struct("<IHHIIIHH")
@@ -34,7 +35,8 @@ class Space:
 
     def __init__(self, log: LogFile) -> None:
         self.log = log
-        self.page_numbers, self.serials = itertools.count(0x100), itertools.count(1)
+        self.page_numbers = (number for number in itertools.count(0x100) if number % PFS_INTERVAL)
+        self.serials = itertools.count(1)
         self.partition_ids = itertools.count(1 << 56 | 0x64 << 16, 1 << 16)
         self.unit_ids = itertools.count(1 << 56 | 0xC0 << 16, 1 << 16)
         self.ghosts: deque[tuple[Any, Any]] = deque()       # tree and cell, oldest first
@@ -66,7 +68,7 @@ class Unit:
 
     def allocate(self, system: Journal, context: int, page: Page) -> None:
         self.write(system, Op.MODIFY_ROW, Context.PFS, self.space.pfs, 0,
-                   ROW_TAIL.pack(0, 4 + page.number % 8088, 1),
+                   ROW_TAIL.pack(0, 4 + page.number % PFS_INTERVAL, 1),
                    [b"\0", b"\x40", b"\x02\x02\x00\x12" + row_id(page, 0) + bytes(6)])
         self.format(system, context, page)
         self.page_count += 1

@@ -109,6 +109,7 @@ def test_every_view_can_be_read(server, sa, reader):
         CREATE FUNCTION dbo.allowed (@id int) RETURNS TABLE WITH SCHEMABINDING
         AS RETURN SELECT 1 AS ok WHERE @id > 0
         GO
+        CREATE SEQUENCE numbers START WITH 1
         CREATE SECURITY POLICY guard ADD FILTER PREDICATE dbo.allowed(id) ON dbo.t
         USE master CREATE MASTER KEY ENCRYPTION BY PASSWORD = 'pw'
         CREATE CERTIFICATE tde WITH SUBJECT = 'tde' USE demo
