@@ -108,6 +108,9 @@ batch_commit(const Position *position, bool flush)
 	MemoryContext context = CurrentMemoryContext;
 
 	batch_begin();
+
+	/* A full batch is part of a backlog, and the one that ends the backlog flushes them all. */
+	flush |= setting_synchronous_commit && !batch_is_due();
 	MemoryContextSwitchTo(TopTransactionContext);
 	targets_close();
 	side_tables_close();
@@ -115,10 +118,8 @@ batch_commit(const Position *position, bool flush)
 	if (position != NULL)
 		position_write(my_slot->pipeline_id, position);
 
-	if (flush ? synchronous_commit == SYNCHRONOUS_COMMIT_OFF
-			  : setting_synchronous_commit == (synchronous_commit == SYNCHRONOUS_COMMIT_OFF))
-		(void) set_config_option("synchronous_commit",
-								 flush || setting_synchronous_commit ? "on" : "off", PGC_USERSET,
+	if (flush == (synchronous_commit == SYNCHRONOUS_COMMIT_OFF))
+		(void) set_config_option("synchronous_commit", flush ? "on" : "off", PGC_USERSET,
 								 PGC_S_OVERRIDE, GUC_ACTION_LOCAL, true, 0, false);
 	PopActiveSnapshot();
 	CommitTransactionCommand();

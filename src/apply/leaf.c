@@ -13,6 +13,7 @@
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
+#include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -241,6 +242,45 @@ leaf_close(Leaf *leaf)
 	table_close(leaf->relation, NoLock);
 }
 
+/*
+ * PostgreSQL prunes a nearly full page at every visit, which costs more than the update itself.  A
+ * second pin puts that off, for as long as another version of a row still fits.
+ */
+static Buffer
+put_off_pruning(const Leaf *leaf, ItemPointer row)
+{
+	Buffer buffer;
+
+	if (leaf->relation->rd_rel->relam != HEAP_TABLE_AM_OID || leaf->usual_row_size == 0)
+		return InvalidBuffer;
+	buffer = ReadBuffer(leaf->relation, ItemPointerGetBlockNumber(row));
+	if (PageGetExactFreeSpace(BufferGetPage(buffer)) > leaf->usual_row_size * 9 / 8 &&
+		!PageIsFull(BufferGetPage(buffer)))
+		return buffer;
+	ReleaseBuffer(buffer);
+	return InvalidBuffer;
+}
+
+static bool
+fetch_by_key(Leaf *leaf, TupleTableSlot *into)
+{
+	ItemPointer entry;
+	bool found = false;
+
+	index_rescan(leaf->key_scan, leaf->keys, leaf->key_count, NULL, 0);
+	while (!found && (entry = index_getnext_tid(leaf->key_scan, ForwardScanDirection)) != NULL)
+	{
+		Buffer pin = put_off_pruning(leaf, entry);
+
+		found = index_fetch_heap(leaf->key_scan, into);
+		if (BufferIsValid(pin))
+			ReleaseBuffer(pin);
+	}
+	if (found && TTS_IS_BUFFERTUPLE(into))
+		leaf->usual_row_size = ExecFetchSlotHeapTuple(into, false, NULL)->t_len;
+	return found;
+}
+
 bool
 leaf_find(Leaf *leaf, const TargetRow *key, TupleTableSlot *into)
 {
@@ -262,10 +302,8 @@ leaf_find(Leaf *leaf, const TargetRow *key, TupleTableSlot *into)
 	if (into == NULL)
 		into = ExecGetReturningSlot(leaf->estate, leaf->info);
 	do
-	{
-		index_rescan(leaf->key_scan, leaf->keys, leaf->key_count, NULL, 0);
-		found = index_getnext_slot(leaf->key_scan, ForwardScanDirection, into);
-	} while (!found && insert_buffer_flush(leaf));
+		found = fetch_by_key(leaf, into);
+	while (!found && insert_buffer_flush(leaf));
 	MemoryContextSwitchTo(previous);
 	return found;
 }

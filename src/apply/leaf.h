@@ -41,6 +41,7 @@ typedef struct Leaf
 	bool has_key;
 	Relation key_index; /* NULL until the load has built it */
 	IndexScanDesc key_scan;
+	size_t usual_row_size; /* of the last row found */
 	int key_count;
 	ScanKeyData keys[INDEX_MAX_KEYS];
 	int key_columns[INDEX_MAX_KEYS];

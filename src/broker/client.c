@@ -39,6 +39,8 @@ struct BrokerClient
 	BrokerChannel *channel;
 	bool in_doubt;
 	bool owed_wait_reply;
+	BrokerRange ahead; /* a read whose reply is owed, unless its length is 0 */
+	char ahead_path[BROKER_MAX_PATH + 1];
 	int64_t idle_since;
 	uint32_t idle_timeout_ms;
 };
@@ -169,6 +171,7 @@ disconnect(BrokerClient *client)
 	broker_net_close(socket);
 	client->channel = NULL;
 	client->owed_wait_reply = false;
+	client->ahead.length = 0;
 }
 
 static bool
@@ -255,6 +258,39 @@ establish(BrokerClient *client, Fault *fault)
 	return false;
 }
 
+static bool
+receive_range(BrokerClient *client, const char *path, BrokerRange *range, Fault *fault)
+{
+	BrokerFrame frame;
+
+	range->got = 0;
+	do
+	{
+		if (!receive_reply(client, BROKER_FRAME_DATA, path, &frame, fault))
+			return false;
+		if (frame.payload.length > range->length - range->got)
+			return fail_malformed(client, fault);
+		if (frame.payload.length > 0 && range->into != NULL)
+			memcpy(range->into + range->got, frame.payload.data, frame.payload.length);
+		range->got += frame.payload.length;
+	} while (frame.flags & BROKER_FLAG_MORE);
+	return true;
+}
+
+/* False unless the whole range has come.  With NULL it is thrown away. */
+static bool
+receive_ahead(BrokerClient *client, uint8_t *into)
+{
+	BrokerRange range = client->ahead;
+	Fault ignored;
+
+	range.into = into;
+	client->ahead.length = 0;
+	client->in_doubt = true;
+	return receive_range(client, client->ahead_path, &range, &ignored) && finish_request(client) &&
+		   range.got == range.length;
+}
+
 /* Returns where to encode the request, or NULL. */
 static uint8_t *
 begin_request(BrokerClient *client, const char *path, Fault *fault)
@@ -267,6 +303,8 @@ begin_request(BrokerClient *client, const char *path, Fault *fault)
 				  BROKER_MAX_PATH);
 		return NULL;
 	}
+	if (client->ahead.length > 0 && !stale)
+		(void) receive_ahead(client, NULL);
 	if ((client->channel == NULL || client->in_doubt || stale) && !establish(client, fault))
 		return NULL;
 	client->in_doubt = true;
@@ -358,25 +396,6 @@ broker_stat(BrokerClient *client, const char *path, BrokerFileInfo *info, Fault 
 }
 
 static bool
-receive_range(BrokerClient *client, const char *path, BrokerRange *range, Fault *fault)
-{
-	BrokerFrame frame;
-
-	range->got = 0;
-	do
-	{
-		if (!receive_reply(client, BROKER_FRAME_DATA, path, &frame, fault))
-			return false;
-		if (frame.payload.length > range->length - range->got)
-			return fail_malformed(client, fault);
-		if (frame.payload.length > 0)
-			memcpy(range->into + range->got, frame.payload.data, frame.payload.length);
-		range->got += frame.payload.length;
-	} while (frame.flags & BROKER_FLAG_MORE);
-	return true;
-}
-
-static bool
 read_batch(BrokerClient *client, const char *path, BrokerRange *ranges, int count, Fault *fault)
 {
 	uint8_t *out = begin_request(client, path, fault);
@@ -419,6 +438,29 @@ broker_read(BrokerClient *client, const char *path, uint64_t offset, size_t leng
 		return false;
 	*got = range.got;
 	return true;
+}
+
+void
+broker_read_ahead(BrokerClient *client, const char *path, uint64_t offset, size_t length)
+{
+	BrokerRange range = {.offset = offset, .length = length};
+	Fault ignored;
+	uint8_t *out = length > 0 ? begin_request(client, path, &ignored) : NULL;
+
+	if (out == NULL || !send_request(client, BROKER_FRAME_READ,
+									 broker_encode_read(out, path, &range, 1), &ignored))
+		return;
+	client->ahead = range;
+	(void) snprintf(client->ahead_path, sizeof(client->ahead_path), "%s", path);
+	(void) finish_request(client);
+}
+
+bool
+broker_take_ahead(BrokerClient *client, const char *path, uint64_t offset, size_t length,
+				  uint8_t *into)
+{
+	return length > 0 && client->ahead.length == length && client->ahead.offset == offset &&
+		   strcmp(client->ahead_path, path) == 0 && receive_ahead(client, into);
 }
 
 bool

@@ -40,6 +40,15 @@ extern bool broker_stat(BrokerClient *client, const char *path, BrokerFileInfo *
 extern bool broker_read(BrokerClient *client, const char *path, uint64_t offset, size_t length,
 						uint8_t *into, size_t *got, Fault *fault);
 
+/*
+ * Sends a read and returns.  If taking it is the next call, and all its bytes have come, that
+ * gives true.  Any other call throws the reply away.
+ */
+extern void broker_read_ahead(BrokerClient *client, const char *path, uint64_t offset,
+							  size_t length);
+extern bool broker_take_ahead(BrokerClient *client, const char *path, uint64_t offset,
+							  size_t length, uint8_t *into);
+
 /* Reads the ranges in the order given, with one round trip for every 16,000. */
 extern bool broker_read_many(BrokerClient *client, const char *path, BrokerRange *ranges, int count,
 							 Fault *fault);

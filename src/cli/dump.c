@@ -184,7 +184,7 @@ static bool
 dump_file(Dump *dump, Fault *fault)
 {
 	/* Without O_NONBLOCK, opening a pipe would wait for a writer. */
-	LocalFile file = {{dump->options->subject, read_file, measure_file},
+	LocalFile file = {{.name = dump->options->subject, .read = read_file, .size = measure_file},
 					  open(dump->options->subject, O_RDONLY | O_NONBLOCK)};
 	uint8_t start[8];
 	size_t got;

@@ -85,8 +85,9 @@ settings_define(void)
 	define_integer("sqlcapture.history_retention", "How long a change stays in history.",
 				   &setting_history_retention_s, 0, INT_MAX, PGC_SUSET, GUC_UNIT_S);
 	DefineCustomBoolVariable("sqlcapture.synchronous_commit",
-							 "Whether each batch of changes waits for its flush to disk.", NULL,
-							 &setting_synchronous_commit, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
+							 "Whether a batch that ends a backlog waits for its flush to disk.",
+							 NULL, &setting_synchronous_commit, true, PGC_SIGHUP, 0, NULL, NULL,
+							 NULL);
 
 	if (process_shared_preload_libraries_in_progress)
 		MarkGUCPrefixReserved("sqlcapture");

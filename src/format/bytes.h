@@ -33,6 +33,13 @@ struct ByteSource
 	bool (*read)(ByteSource *self, uint64_t offset, size_t length, uint8_t *into, size_t *got,
 				 Fault *fault);
 	bool (*size)(ByteSource *self, uint64_t *size, Fault *fault);
+
+	/*
+	 * Both NULL, or a way to have bytes travel while others are worked on.  They may be as old as
+	 * the call of read_ahead.  Taking them fails unless all have come, and then read tells why.
+	 */
+	void (*read_ahead)(ByteSource *self, uint64_t offset, size_t length);
+	bool (*take_ahead)(ByteSource *self, uint64_t offset, size_t length, uint8_t *into);
 };
 
 static inline uint16_t

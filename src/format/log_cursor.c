@@ -76,6 +76,44 @@ buffered_block(LogCursor *cursor, const Vlf *vlf, uint32_t block, size_t *size)
 	return raw;
 }
 
+/* Asks for what follows the buffer's last whole block, unless the log ends within the buffer. */
+static void
+read_ahead(LogCursor *cursor)
+{
+	ByteSource *source = cursor->file.source;
+	const Vlf *vlf = &cursor->vlf;
+	size_t at = 0;
+
+	if (source->read_ahead == NULL || cursor->buffer_length < MOST_READ)
+		return;
+	while (at < MOST_READ)
+	{
+		Lsn lsn = {vlf->sequence, cursor->next.block + (uint32_t) (at / SECTOR_SIZE), 1};
+		size_t size = log_block_claimed_size(cursor->buffer + at, vlf->parity, lsn);
+
+		if (size == 0)
+			return;
+		if (at + size > MOST_READ)
+			break;
+		at += size;
+	}
+	if (cursor->buffer_offset + at + MOST_READ <= vlf->offset + vlf->size)
+		source->read_ahead(source, cursor->buffer_offset + at, MOST_READ);
+}
+
+static uint8_t *
+block_from_ahead(LogCursor *cursor, size_t *size)
+{
+	ByteSource *source = cursor->file.source;
+
+	cursor->buffer_offset = cursor->vlf.offset + (uint64_t) cursor->next.block * SECTOR_SIZE;
+	cursor->buffer_length = 0;
+	if (!source->take_ahead(source, cursor->buffer_offset, MOST_READ, cursor->buffer))
+		return NULL;
+	cursor->buffer_length = MOST_READ;
+	return buffered_block(cursor, &cursor->vlf, cursor->next.block, size);
+}
+
 /* Usually the next VLF of the file is the next of the log, which saves a survey. */
 static bool
 locate_vlf(LogCursor *cursor, bool *found, Fault *fault)
@@ -130,6 +168,7 @@ log_cursor_next(LogCursor *cursor, LogBlock *block, Fault *fault)
 	const Vlf *vlf = &cursor->vlf;
 	bool located = vlf->sequence == cursor->next.vlf && vlf->size != 0 &&
 				   (uint64_t) cursor->next.block * SECTOR_SIZE < vlf->size;
+	bool is_refilled;
 	uint8_t *raw;
 	size_t size;
 
@@ -140,6 +179,9 @@ log_cursor_next(LogCursor *cursor, LogBlock *block, Fault *fault)
 
 	/* Buffered bytes may be stale, so only a fresh read can show the tail. */
 	raw = buffered_block(cursor, vlf, cursor->next.block, &size);
+	is_refilled = raw == NULL;
+	if (is_refilled && cursor->file.source->take_ahead != NULL)
+		raw = block_from_ahead(cursor, &size);
 	for (int reads = 0; raw == NULL; reads++)
 	{
 		if (reads == 2 || (reads == 1 && size <= cursor->buffer_length))
@@ -151,6 +193,8 @@ log_cursor_next(LogCursor *cursor, LogBlock *block, Fault *fault)
 			cursor->read_size *= 2;
 		raw = buffered_block(cursor, vlf, cursor->next.block, &size);
 	}
+	if (is_refilled)
+		read_ahead(cursor);
 	if (!log_block_open(raw, size, block, fault))
 	{
 		cursor->buffer_length = 0;

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define RUN_SIZE ((size_t) PAGE_RUN_MAX * SOURCE_PAGE_SIZE)
+
 typedef struct PageFile
 {
 	ByteSource *source;
@@ -15,6 +17,7 @@ typedef struct PageFile
 typedef struct PageFiles
 {
 	PageStore store;
+	PageId after_last_run;
 	int count;
 	PageFile files[];
 } PageFiles;
@@ -33,18 +36,24 @@ source_with_id(const PageFiles *all, uint16_t file_id)
 static bool
 read_run(PageStore *store, PageId id, PageRun *run, Fault *fault)
 {
-	ByteSource *source = source_with_id((PageFiles *) store, id.file);
+	PageFiles *all = (PageFiles *) store;
+	ByteSource *source = source_with_id(all, id.file);
 	PageId first = {id.page - id.page % PAGE_RUN_MAX, id.file};
-	size_t got;
+	uint64_t offset = (uint64_t) first.page * SOURCE_PAGE_SIZE;
+	size_t got = RUN_SIZE;
 
 	if (source == NULL)
 		return FAIL(fault, FAULT_DATA_FILE_NOT_LISTED,
 					"page " PAGE_FORMAT
 					" is in a secondary data file that is not listed with \"%s\"",
 					PAGE_ARGS(id), store->name);
-	if (!source->read(source, (uint64_t) first.page * SOURCE_PAGE_SIZE,
-					  (size_t) PAGE_RUN_MAX * SOURCE_PAGE_SIZE, run->data, &got, fault))
+	if ((source->take_ahead == NULL || !source->take_ahead(source, offset, RUN_SIZE, run->data)) &&
+		!source->read(source, offset, RUN_SIZE, run->data, &got, fault))
 		return false;
+	if (source->read_ahead != NULL && same_page(first, all->after_last_run))
+		source->read_ahead(source, offset + RUN_SIZE, RUN_SIZE);
+	all->after_last_run = (PageId){first.page + PAGE_RUN_MAX, first.file};
+
 	if (id.page - first.page >= got / SOURCE_PAGE_SIZE)
 		return FAIL(fault, FAULT_PAGE_DAMAGED, "page " PAGE_FORMAT " is past the end of \"%s\"",
 					PAGE_ARGS(id), source->name);

@@ -206,8 +206,10 @@ open_local(Oid role, const char *path)
 		raise_fault_with_fix(&fault, "Serve the file through a broker, or grant "
 									 "pg_read_server_files to the role.");
 	}
-	file->base = (SourceFile){
-		{pstrdup(path), local_read, local_size}, local_wait, local_list, local_turn_to};
+	file->base = (SourceFile){{.name = pstrdup(path), .read = local_read, .size = local_size},
+							  local_wait,
+							  local_list,
+							  local_turn_to};
 	file->descriptor = -1;
 	file->closer = (MemoryContextCallback){local_close, file, NULL};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &file->closer);
@@ -251,6 +253,18 @@ remote_read(ByteSource *self, uint64_t offset, size_t length, uint8_t *into, siz
 {
 	return after_broker_call(
 		broker_read(client_of(self), self->name, offset, length, into, got, fault));
+}
+
+static void
+remote_read_ahead(ByteSource *self, uint64_t offset, size_t length)
+{
+	broker_read_ahead(client_of(self), self->name, offset, length);
+}
+
+static bool
+remote_take_ahead(ByteSource *self, uint64_t offset, size_t length, uint8_t *into)
+{
+	return after_broker_call(broker_take_ahead(client_of(self), self->name, offset, length, into));
 }
 
 static bool
@@ -338,7 +352,10 @@ open_through_broker(const ServerOptions *options, const char *path)
 					  "the role has no user mapping with a broker_token for server \"%s\"",
 					  options->name);
 	file->base = (SourceFile){
-		{pstrdup(path), remote_read, remote_size}, remote_wait, remote_list, remote_turn_to};
+		{pstrdup(path), remote_read, remote_size, remote_read_ahead, remote_take_ahead},
+		remote_wait,
+		remote_list,
+		remote_turn_to};
 	file->shared = share_client(&address);
 	file->shared->users++;
 	file->closer = (MemoryContextCallback){remote_close, file, NULL};

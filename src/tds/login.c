@@ -21,6 +21,9 @@
 #define DEFAULT_PORT 1433
 #define LOGIN_FIELD_MAX_BYTES 128
 
+/* What Microsoft's .NET client asks for, and twice FreeTDS's default. */
+#define PACKET_SIZE 8000
+
 /* FreeTDS cannot be interrupted until it has logged in. */
 #define LOGIN_TIMEOUT_MAX_SECONDS 15
 
@@ -158,7 +161,8 @@ try_login(const ServerOptions *options, const char *database)
 	login = dblogin();
 	errno = 0;
 	if (login != NULL && DBSETLUSER(login, user) && DBSETLPWD(login, password) &&
-		DBSETLAPP(login, "sqlcapture") && (catalog == NULL || DBSETLDBNAME(login, catalog)))
+		DBSETLAPP(login, "sqlcapture") && DBSETLPACKET(login, PACKET_SIZE) &&
+		(catalog == NULL || DBSETLDBNAME(login, catalog)))
 		process = tdsdbopen(login, options->host, 1);
 	if (login != NULL)
 		dbloginfree(login);

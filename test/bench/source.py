@@ -21,6 +21,8 @@ from standin.tds import connection
 from support.sqlserver import StandIn
 
 LEAST_RECORDED = 8192
+# The reply is short, but takes the stand-in a scan.
+CHUNK_BOUNDARY = " OFFSET ".encode("utf-16-le")
 
 
 class Recorder:
@@ -41,7 +43,8 @@ class Recorder:
             self.execute(executor, replies, kind, data)
         finally:
             del replies.put
-        if sum(map(len, parts)) >= LEAST_RECORDED and not executor.session.login.is_sysadmin:
+        is_costly = sum(map(len, parts)) >= LEAST_RECORDED or CHUNK_BOUNDARY in data
+        if is_costly and not executor.session.login.is_sysadmin:
             self.replies[data] = b"".join(parts), replies._last_done, replies.in_procedure
 
     @staticmethod

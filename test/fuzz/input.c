@@ -129,7 +129,7 @@ FuzzFile *
 expand_file(Bytes input)
 {
 	static uint8_t data[FILE_MAX_SIZE];
-	static FuzzFile file = {{"fuzzed", read_file, measure_file}, data, 0};
+	static FuzzFile file = {{.name = "fuzzed", .read = read_file, .size = measure_file}, data, 0};
 
 	file.length = take_number(&input, 4) % (FILE_MAX_SIZE + 1);
 	memset(data, 0, file.length);

@@ -289,6 +289,48 @@ writing_to_a_closed_connection_raises_no_signal(void **state)
 	client = NULL;
 }
 
+static bool
+takes_ahead(const char *path, uint64_t offset)
+{
+	return broker_take_ahead(client, path, offset, 4, buffer);
+}
+
+static void
+read_ahead_is_taken_once_and_only_as_asked(void **state)
+{
+	PLAY(GREETING, TAKE(READ), MORE(DATA, "ab"), GIVE(DATA, "cd"), TAKE(READ), GIVE(DATA, "old!"),
+		 TAKE(READ), GIVE(DATA, "new"), TAKE(READ), GIVE(DATA, "cut"));
+	assert_true(connects());
+	broker_read_ahead(client, "/log", 0, 4);
+	assert_false(takes_ahead("/log", 1));
+	assert_false(takes_ahead("/other", 0));
+	assert_true(takes_ahead("/log", 0));
+	assert_memory_equal(buffer, "abcd", 4);
+	assert_false(takes_ahead("/log", 0));
+
+	broker_read_ahead(client, "/log", 0, 4);
+	assert_reads("new");
+	assert_false(takes_ahead("/log", 0));
+	broker_read_ahead(client, "/log", 0, 4);
+	assert_false(takes_ahead("/log", 0));
+	finish();
+}
+
+/* The broker hangs up on a client that is too busy to take its bytes. */
+static void
+lost_read_ahead_is_no_fault(void **state)
+{
+	PLAY(GREETING, TAKE(READ), MORE(DATA, "ab"), GREETING, TAKE(READ), GIVE(DATA, "one"),
+		 TAKE(READ), GREETING, TAKE(READ), GIVE(DATA, "two"));
+	assert_true(connects());
+	broker_read_ahead(client, "/log", 0, 4);
+	assert_false(takes_ahead("/log", 0));
+	assert_reads("one");
+	broker_read_ahead(client, "/log", 0, 4);
+	assert_reads("two");
+	finish();
+}
+
 static void
 wake_up_ends_only_a_wait(void **state)
 {
@@ -391,6 +433,8 @@ main(void)
 		cmocka_unit_test(file_faults_keep_the_connection),
 		cmocka_unit_test(wrong_replies_cost_the_connection),
 		cmocka_unit_test(writing_to_a_closed_connection_raises_no_signal),
+		cmocka_unit_test(read_ahead_is_taken_once_and_only_as_asked),
+		cmocka_unit_test(lost_read_ahead_is_no_fault),
 		cmocka_unit_test(wake_up_ends_only_a_wait),
 		cmocka_unit_test(cancelled_request_leaves_no_reply_behind),
 		cmocka_unit_test(abandoned_listing_leaves_no_reply_behind)};

@@ -275,6 +275,58 @@ test_long_vlf_is_read_and_searched_across_buffers(void **state)
 	}
 }
 
+static struct
+{
+	uint64_t offset;
+	Blob bytes;
+	int taken;
+} ahead;
+
+static void
+copy_ahead(ByteSource *self, uint64_t offset, size_t length)
+{
+	ahead.offset = offset;
+	ahead.bytes = blob_of((Bytes){file->data + offset, length});
+}
+
+static bool
+take_copy(ByteSource *self, uint64_t offset, size_t length, uint8_t *into)
+{
+	if (ahead.offset != offset || ahead.bytes.length != length)
+		return false;
+	memcpy(into, ahead.bytes.data, length);
+	ahead.bytes.length = 0;
+	ahead.taken++;
+	return true;
+}
+
+/* The writer stays so little ahead that some copies end early, and some are blank. */
+static void
+test_what_was_read_ahead_never_shows_the_tail(void **state)
+{
+	const uint32_t size = 0x40;
+	const uint32_t end = 0x4010;
+
+	for (uint32_t lead = 0x800 - size; lead <= 0x800 + size; lead += size)
+	{
+		uint32_t written = 0x10;
+
+		new_log(0x5000);
+		file->source.read_ahead = copy_ahead;
+		file->source.take_ahead = take_copy;
+		use_vlf(0, 1);
+		log_cursor_seek(&cursor, (Lsn){1, 0x10, 1});
+		for (uint32_t block = 0x10; block < end; block += size)
+		{
+			for (; written < block + lead && written < end; written += size)
+				write_block(0, written, size);
+			expect_block(1, block);
+		}
+		expect_tail();
+	}
+	assert_true(ahead.taken > 6);
+}
+
 static void
 test_block_that_overruns_its_vlf_is_refused(void **state)
 {
@@ -413,6 +465,7 @@ main(void)
 		cmocka_unit_test(test_block_written_after_it_was_buffered_is_seen),
 		cmocka_unit_test(test_damage_is_told_from_the_tail),
 		cmocka_unit_test(test_long_vlf_is_read_and_searched_across_buffers),
+		cmocka_unit_test(test_what_was_read_ahead_never_shows_the_tail),
 		cmocka_unit_test(test_block_that_overruns_its_vlf_is_refused),
 		cmocka_unit_test(test_whole_block_with_unsound_slots_is_a_fault_each_time),
 		cmocka_unit_test(test_reused_vlf_is_a_retention_gap),

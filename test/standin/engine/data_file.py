@@ -85,7 +85,7 @@ class DataFile:
 
     def _add_maps(self, unit: int, numbers: list[int]) -> None:
         following = 0
-        for first in range(0, len(numbers), SINGLE_PAGES):
+        for first in reversed(range(0, len(numbers), SINGLE_PAGES)):
             singles = b"".join(map(_page_id, numbers[first:first + SINGLE_PAGES]))
             head = (bytes(36) + struct.pack("<IH", 0, 1) + singles).ljust(90, b"\0")
             following = self._add(self._new_number(), IAM, unit,
