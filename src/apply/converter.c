@@ -142,6 +142,7 @@ converter_create(const ColumnType *source, Oid target_type, int32 target_typmod,
 	target.type = getBaseTypeAndTypmod(target_type, &target.typmod);
 	converter->source = *source;
 	converter->family = type_family(source->id);
+	converter->fixed_length = stored_length(source);
 	converter->decode = mapped_decoder(source);
 	converter->target_type = target_type;
 	converter->target_typmod = target_typmod;

@@ -24,6 +24,7 @@ struct Converter
 {
 	ColumnType source;
 	TypeFamily family;
+	int fixed_length; /* 0 for a variable-length type */
 	ValueDecoder decode;
 	CheckedCast *cast; /* NULL if the decoded Datum is the target's */
 	Oid target_type;

@@ -18,8 +18,10 @@
 #include "utils/uuid.h"
 
 #include "apply/converter.h"
-#include "format/text.h"
+#include "apply/numerics.h"
 #include "common/compat.h"
+#include "common/packed.h"
+#include "format/text.h"
 
 static bool
 target_is_text(const Converter *converter)
@@ -98,14 +100,16 @@ static Recovered
 encode_decimal(const Converter *converter, Datum value, uint8_t *stored)
 {
 	const ColumnType *type = &converter->source;
+	bool is_money = type->id == SQL_MONEY || type->id == SQL_SMALLMONEY;
 	Decimal number;
+	bool is_read =
+		(converter->base_type == NUMERICOID &&
+		 small_decimal_of_numeric(value, is_money ? MONEY_SCALE : type->scale, &number)) ||
+		decimal_parse(type, digits_of_target(converter, value), &number);
 
-	if (!decimal_parse(type, digits_of_target(converter, value), &number) ||
-		!decimal_encode(type, &number, stored))
+	if (!is_read || !decimal_encode(type, &number, stored))
 		return RECOVERED_NOTHING;
-	if (decimal_is_zero(&number) && (type->id == SQL_DECIMAL || type->id == SQL_NUMERIC))
-		return RECOVERED_LENGTH;
-	return RECOVERED_EXACT;
+	return decimal_is_zero(&number) && !is_money ? RECOVERED_LENGTH : RECOVERED_EXACT;
 }
 
 static bool
@@ -266,7 +270,7 @@ static Recovered
 append_value(Converter *converter, Datum value, StringInfo stored)
 {
 	uint8_t scalar[SCALAR_MAX_BYTES];
-	Bytes bytes = {scalar, (size_t) stored_length(&converter->source)};
+	Bytes bytes = {scalar, (size_t) converter->fixed_length};
 	Recovered recovered = RECOVERED_EXACT;
 
 	if (is_string(converter))
@@ -277,7 +281,7 @@ append_value(Converter *converter, Datum value, StringInfo stored)
 		recovered = encode_scalar(converter, value, scalar);
 	if (recovered == RECOVERED_NOTHING || !has_room(stored, bytes.length))
 		return RECOVERED_NOTHING;
-	appendBinaryStringInfo(stored, (const char *) bytes.data, (int) bytes.length);
+	append_bytes(stored, bytes);
 	return recovered;
 }
 
@@ -285,10 +289,9 @@ Recovered
 recover_value(Converter *converter, Datum value, StringInfo stored)
 {
 	int start = stored->len;
-	int fixed = stored_length(&converter->source);
 	Recovered recovered = append_value(converter, value, stored);
 
-	if (fixed == 0 || stored->len - start == fixed)
+	if (converter->fixed_length == 0 || stored->len - start == converter->fixed_length)
 		return recovered;
 	stored->len = start;
 	stored->data[start] = '\0';

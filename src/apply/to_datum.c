@@ -12,7 +12,6 @@
 #include "catalog/pg_type.h"
 #include "common/shortest_dec.h"
 #include "mb/pg_wchar.h"
-#include "port/pg_bswap.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
@@ -22,6 +21,7 @@
 #include "utils/uuid.h"
 
 #include "apply/converter.h"
+#include "apply/numerics.h"
 #include "common/report.h"
 #include "format/binary_xml.h"
 #include "format/hierarchyid.h"
@@ -29,13 +29,6 @@
 #include "format/variant.h"
 
 #define VALUE_MAX_BYTES (MaxAllocSize - VARHDRSZ)
-
-/* numeric's binary exchange format: four header words, then digits in base 10000. */
-#define NUMERIC_BASE 10000
-#define NUMERIC_BASE_DIGITS 4
-#define NUMERIC_HEADER_WORDS 4
-#define NUMERIC_MAX_WORDS (NUMERIC_HEADER_WORDS + DECIMAL_MAX_PRECISION / NUMERIC_BASE_DIGITS + 2)
-#define NUMERIC_SIGN_NEGATIVE 0x4000
 
 static void
 check_storable_length(size_t length)
@@ -275,12 +268,15 @@ decode_bit(Converter *converter, const SourceValue *value)
 static Datum
 decode_integer(Converter *converter, const SourceValue *value)
 {
-	int64 number = read_integer(&converter->source, value->bytes);
+	SqlType type = converter->source.id;
 
-	if (converter->source.id == SQL_BIGINT)
-		return Int64GetDatum(number);
-	return converter->source.id == SQL_INT ? Int32GetDatum((int32) number)
-										   : Int16GetDatum((int16) number);
+	if (type == SQL_BIGINT && value->bytes.length == sizeof(int64))
+		return Int64GetDatum((int64) get_u64(value->bytes.data));
+	if (type == SQL_INT && value->bytes.length == sizeof(int32))
+		return Int32GetDatum((int32) get_u32(value->bytes.data));
+
+	/* The narrow types; or a wrong length, which this reports. */
+	return Int16GetDatum((int16) read_integer(&converter->source, value->bytes));
 }
 
 static Datum
@@ -292,34 +288,10 @@ decode_float(Converter *converter, const SourceValue *value)
 											: Float8GetDatum(number);
 }
 
-/* numeric's layout is private, so the digits go in through its binary input function. */
 static Datum
 decode_decimal(Converter *converter, const SourceValue *value)
 {
-	static const uint32 powers_of_ten[] = {1, 10, 100, 1000, NUMERIC_BASE};
-	Decimal number = read_decimal(&converter->source, value->bytes);
-	int odd_digits = number.scale % NUMERIC_BASE_DIGITS;
-	int fraction_words = (number.scale + NUMERIC_BASE_DIGITS - 1) / NUMERIC_BASE_DIGITS;
-	uint16 words[NUMERIC_MAX_WORDS];
-	uint16 *end = words + NUMERIC_MAX_WORDS;
-	uint16 *at = end;
-	StringInfoData message = {0};
-	int count;
-
-	if (odd_digits > 0)
-		*--at = pg_hton16(decimal_divide(&number, powers_of_ten[odd_digits]) *
-						  powers_of_ten[NUMERIC_BASE_DIGITS - odd_digits]);
-	while (!decimal_is_zero(&number))
-		*--at = pg_hton16(decimal_divide(&number, NUMERIC_BASE));
-	count = (int) (end - at);
-	*--at = pg_hton16(number.scale);
-	*--at = pg_hton16(number.negative ? NUMERIC_SIGN_NEGATIVE : 0);
-	*--at = pg_hton16((uint16) (count - fraction_words - 1));
-	*--at = pg_hton16(count);
-	message.data = (char *) at;
-	message.len = (int) ((end - at) * sizeof(*at));
-	return DirectFunctionCall3(numeric_recv, PointerGetDatum(&message),
-							   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	return numeric_of_decimal(read_decimal(&converter->source, value->bytes));
 }
 
 /* The seventh digit is cut off: rounding would carry 23:59:59.9999999 into the next day. */

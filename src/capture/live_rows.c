@@ -326,8 +326,8 @@ whole_old_row(RowUpdate update)
 static SourceValue *
 values_from_image(LiveChange *change, const RowUpdate *update, Bytes *image)
 {
-	uint8_t *changed = palloc(ROW_MAX_SIZE);
 	Bytes base = whole_old_row(*update);
+	uint8_t *changed;
 	Row before;
 	Row after;
 	SourceValue *values;
@@ -338,7 +338,10 @@ values_from_image(LiveChange *change, const RowUpdate *update, Bytes *image)
 		if (base.data != NULL)
 			change->live->images_unused = 0;
 	}
-	if (base.data == NULL || !update_apply(*update, base, NULL, changed, NULL, &image->length) ||
+	if (base.data == NULL)
+		return NULL;
+	changed = palloc(ROW_MAX_SIZE);
+	if (!update_apply(*update, base, NULL, changed, NULL, &image->length) ||
 		!row_parse((Bytes){changed, image->length}, &after) || after.kind != ROW_PRIMARY ||
 		!row_parse(base, &before))
 		return NULL;

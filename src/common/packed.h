@@ -26,8 +26,13 @@ bytes_of(const StringInfoData *buffer)
 static inline void
 append_bytes(StringInfo out, Bytes bytes)
 {
-	if (bytes.length > 0)
-		appendBinaryStringInfo(out, (const char *) bytes.data, (int) bytes.length);
+	if (bytes.length == 0)
+		return;
+	if (bytes.length >= (size_t) (out->maxlen - out->len))
+		enlargeStringInfo(out, (int) bytes.length);
+	memcpy(out->data + out->len, bytes.data, bytes.length);
+	out->len += (int) bytes.length;
+	out->data[out->len] = '\0';
 }
 
 static inline bool

@@ -132,28 +132,35 @@ is_carried_over(const Attempt *attempt, size_t old_at, size_t new_at)
 	return lands_at == new_at;
 }
 
+static bool
+is_known(const PartialRow *row, size_t at, size_t length, uint8_t mask)
+{
+	static const uint8_t none[ROW_MAX_SIZE];
+
+	if (mask == 0xFF && length <= sizeof(none))
+		return memcmp(row->unknown + at, none, length) == 0;
+	for (size_t i = 0; i < length; i++)
+	{
+		if (row->unknown[at + i] & mask)
+			return false;
+	}
+	return true;
+}
+
 /* Whether the masked bits of two ranges are sure to be equal, known or not. */
 static bool
 stay_the_same(const Attempt *attempt, size_t old_at, size_t new_at, size_t length, uint8_t mask)
 {
 	const PartialRow *new_row = attempt->after.row;
 
+	if (length > sizeof(uint64_t) && is_known(&old_row, old_at, length, mask) &&
+		is_known(new_row, new_at, length, mask))
+		return memcmp(old_row.data + old_at, new_row->data + new_at, length) == 0;
 	for (; length > 0; length--, old_at++, new_at++)
 	{
 		if ((old_row.unknown[old_at] | new_row->unknown[new_at]) & mask
 				? !is_carried_over(attempt, old_at, new_at)
 				: ((old_row.data[old_at] ^ new_row->data[new_at]) & mask) != 0)
-			return false;
-	}
-	return true;
-}
-
-static bool
-is_known(const PartialRow *row, size_t at, size_t length, uint8_t mask)
-{
-	for (size_t i = 0; i < length; i++)
-	{
-		if (row->unknown[at + i] & mask)
 			return false;
 	}
 	return true;

@@ -1,5 +1,7 @@
 """Off-row values and the less common types, from a running server."""
 
+import random
+
 import pytest
 
 from support.tsql import numbers, repeated
@@ -133,3 +135,18 @@ def test_rows_that_predate_a_column_or_hold_a_dropped_one(follow):
     pipeline.lookups_for("UPDATE t SET s = 'longer' WHERE id = 1 UPDATE t SET tier = 6 WHERE id = 2"
                          " DELETE t WHERE id = 3 INSERT t VALUES (4, 'd', 8, 'new')")
     assert pipeline.select("t") == [(1, "longer", 4, None), (2, "b", 6, None), (4, "d", 8, "new")]
+
+
+@pytest.mark.parametrize("precision, scale", [(9, 0), (12, 2), (19, 5), (38, 11), (38, 38)])
+def test_numerics_are_laid_out_as_postgresql_does_and_read_back(follow, precision, scale):
+    chance = random.Random(precision + scale)
+    digits = [("".join(chance.choices("00019", k=length)) + "1" + "0" * zeros).zfill(scale + 1)
+              for length in range(precision) for zeros in {0, chance.randrange(precision - length)}]
+    values = [chance.choice("+-") + f"{each[:len(each) - scale]}.{each[len(each) - scale:]}"
+              .lstrip("0") for each in digits]
+    rows = ", ".join(f"({number}, {value})" for number, value in enumerate(values))
+    pipeline = follow(f"CREATE TABLE t (id int PRIMARY KEY, d decimal({precision},{scale}))"
+                      f" INSERT t VALUES {rows}", settings={"row_cache": 0})
+    assert pipeline.lookups_for("UPDATE t SET d = -d") == 0
+    assert pipeline.database.one("SELECT bool_and(ROW(d)::record *= ROW(d::text::numeric)::record)"
+                                 " FROM dbo.t")
