@@ -1,6 +1,7 @@
 """The servers of a benchmark run, and the clocks."""
 
 import contextlib
+import gc
 import os
 import shutil
 import statistics
@@ -74,6 +75,7 @@ class Rig:
             yield source, target
             self.cluster.drop_database(target)
         self.server.recorder.replies.clear()
+        gc.collect()
 
     def pipeline(self, source, target, mode="log", **options):
         setup = setup_for(mode, source)
@@ -93,6 +95,12 @@ class Rig:
             "broker": cpu_seconds(self.broker.process.pid) - broker})
         pipeline.pause()
         return timing
+
+    def idle_share(self, worker, seconds=10):
+        """Of a core, for the worker and the broker."""
+        before = cpu_seconds(worker) + cpu_seconds(self.broker.process.pid)
+        time.sleep(seconds)
+        return (cpu_seconds(worker) + cpu_seconds(self.broker.process.pid) - before) / seconds
 
 
 class Bookmark:

@@ -1,12 +1,12 @@
 """Other shapes of work: a hot row, and ten times the rows, changes and tables."""
 
-import time
-
 from bench import workload
 from bench.applying import CHANGES, Capture
 from bench.rig import Bookmark, refill
 from bench.source import LogWriter
 from bench.workload import Workload, digest
+from support.live_pipeline import LivePipeline
+from support.servers import broker_options, create_server
 
 TABLES = 8000
 
@@ -34,21 +34,30 @@ def more_rows(rig):
     return {}
 
 
+def load_from_file(rig, source):
+    data_file = rig.folder / "source/tables.mdf"
+    rig.server.control("write_data_file", source.name, path=str(data_file))
+    with rig.cluster.create_database() as target:
+        create_server(target, "file", data_file=data_file, **broker_options(rig.broker))
+        timing = rig.catch_up(LivePipeline.create(target, "once", "file"))
+        rig.cluster.drop_database(target)
+    return timing
+
+
 def more_tables(rig):
-    """Inserts go to the tables in turn, a hundred to each."""
+    """Inserts go to the tables in turn, a hundred to each. The live load waits on the stand-in."""
     for count in rig.scaled(TABLES) // 10, rig.scaled(TABLES):
         with rig.databases() as (source, target):
             for number in range(count):
                 source.execute(f"CREATE TABLE t{number} {workload.T_SQL}")
-            began = time.monotonic()
+            print(f"  {count:,} tables: made from a file in {load_from_file(rig, source)}")
             pipeline = rig.pipeline(source, target).start()
             pipeline.wait_until_current(timeout="1 h").pause()
-            loading = time.monotonic() - began
             LogWriter(source).write(((id, None, 0) for id in range(100 * count)), 100,
                                     lambda id: f"t{id // 10 % count}")
-            timing = rig.catch_up(pipeline)
+            print(f"    {100 * count:,} changes in {rig.catch_up(pipeline)}")
             assert pipeline.status().changes_applied == 100 * count
             assert target.one("SELECT count(*) FROM dbo.t0") == 100
-        print(f"  {count:,} tables: current after {loading:.1f} s, then {100 * count:,} changes in"
-              f" {timing}")
+            worker = pipeline.start().wait_until_current(timeout="1 h").status().worker_pid
+            print(f"    idle: {rig.idle_share(worker):.1%} of a core")
     return {}

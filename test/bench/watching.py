@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from bench import workload
-from bench.rig import Bookmark, cpu_seconds, median, percentile, poll
+from bench.rig import Bookmark, median, percentile, poll
 from bench.source import LogWriter
 from standin.log.reading import blocks_in_file
 from support import corpus
@@ -43,10 +43,7 @@ def latency(rig):
                 for run in rig.runs]
         latencies = [each for run in runs for each in run]
 
-        before = cpu_seconds(worker) + cpu_seconds(rig.broker.process.pid)
-        time.sleep(10)
-        idle = cpu_seconds(worker) + cpu_seconds(rig.broker.process.pid) - before
-        print(f"  idle: {idle / 10:.1%} of a core, for the worker and the broker")
+        print(f"  idle: {rig.idle_share(worker):.1%} of a core")
 
         with target.session() as old:
             old.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")

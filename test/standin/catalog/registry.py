@@ -103,7 +103,8 @@ def visible(session: Session, database: Database) -> list[SchemaObject]:
     """Metadata is not versioned, so reading it waits for uncommitted DDL."""
     if session.options.isolation != "READ UNCOMMITTED":
         session.current.wait(lambda: list(database.ddl_writers - {session.current}), "S")
-    return [item for item in database.objects.values() if security.can_see(session.login, item)]
+    items = [session.only_object] if session.only_object else database.objects.values()
+    return [item for item in items if security.can_see(session.login, item)]
 
 
 def visible_tables(session: Session, database: Database) -> list[Table]:
