@@ -277,7 +277,7 @@ target_describe_key(const Target *target, const TargetRow *key)
 	return psprintf("(%s)=(%s)", names.data, values.data);
 }
 
-static void
+static inline void
 convert_column(Target *target, int column, const SourceValue *value, TargetRow *into)
 {
 	into->unchanged[column] = value->form == VALUE_UNCHANGED;

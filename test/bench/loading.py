@@ -37,18 +37,23 @@ def loads(rig):
             source.execute(workload.t_sql_rows("w", first, min(first + 9_999, count)))
         data_file, copy_file = rig.folder / "source/w.mdf", str(rig.cluster.folder / "w.copy")
         rig.server.control("write_data_file", source.name, path=str(data_file))
-        create_server(target, "file", data_file=data_file, **broker_options(rig.broker))
+        create_server(target, "file", data_file=data_file)
+        create_server(target, "broker", data_file=data_file, **broker_options(rig.broker))
         source.create_server(target, "tds", **broker_options(rig.broker))
         target.execute(f"COPY ({rows}) TO '{copy_file}' (FORMAT binary)")
         expected = digest(target, rows)
 
         load_once(rig, target, "tds", expected)  # records the replies
-        copy, file, tds = map(median, zip(*[
-            (copy_binary(target, copy_file), load_once(rig, target, "file", expected),
-             load_once(rig, target, "tds", expected)) for _ in rig.runs]))
-    for name, timing in ("COPY", copy), ("from a file", file), ("over TDS", tds):
+        copy, file, broker, tds = map(median, zip(*[
+            (copy_binary(target, copy_file),
+             *(load_once(rig, target, server, expected) for server in ("file", "broker", "tds")))
+            for _ in rig.runs]))
+    for name, timing in (("COPY", copy), ("from a file", file), ("through the broker", broker),
+                         ("over TDS", tds)):
         print(f"  {name}: {count / timing.seconds:,.0f} rows/s")
-    return {"load_ratio": copy.seconds / file.seconds, "tds_load_ratio": copy.seconds / tds.seconds}
+    return {"load_ratio": copy.seconds / file.seconds,
+            "broker_load_ratio": copy.seconds / broker.seconds,
+            "tds_load_ratio": copy.seconds / tds.seconds}
 
 
 def write_through_sql(source, load):
