@@ -102,8 +102,11 @@ lint:
 lint-c: $(TIDY_TARGETS)
 	@clang-format --dry-run -Werror $(C_FILES)
 
+# How far the analyzer follows each function's paths.  Its own default, 225000, takes thrice as long.
+ANALYZER_NODES ?= 50000
 tidy/%:
-	@clang-tidy --quiet $* -- $(PLAIN_CPPFLAGS) $(PG_CPPFLAGS) $(CLIENT_CPPFLAGS) -std=gnu11 $(WARNINGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $* -- $(PLAIN_CPPFLAGS) $(PG_CPPFLAGS) $(CLIENT_CPPFLAGS) -std=gnu11 $(WARNINGS) \
+		-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
 
 lint-python:
 	$(PYTHON3) -m flake8
