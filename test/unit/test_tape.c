@@ -116,7 +116,7 @@ build_plain(void)
 {
 	uint8_t *raid;
 
-	plain = (MemoryFile){.source = {"plain.trn", memory_read, memory_size}};
+	plain = (MemoryFile){.source = {.name = "plain.trn", .read = memory_read, .size = memory_size}};
 	put_u16(add_block("TAPE", 128) + 64, 1);
 	raid = add_stream("RAID", 32);
 	raid[20] = raid[24] = 1;
@@ -204,7 +204,8 @@ build_chunked(void)
 {
 	size_t after_bulk;
 
-	chunked = (MemoryFile){.source = {"chunked.trn", memory_read, memory_size}};
+	chunked =
+		(MemoryFile){.source = {.name = "chunked.trn", .read = memory_read, .size = memory_size}};
 	memcpy(append(&chunked, WRAPPER_SIZE), "MSSQLBAK\2\0\0\0\3", 13);
 	add_stored_chunks(0, BLOCK);
 	add_padding();
