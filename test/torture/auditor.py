@@ -29,6 +29,18 @@ AUDIT_EACH_COMMIT = f"""
         FOR EACH ROW WHEN (NEW.rows_ahead = 0 AND NEW IS DISTINCT FROM OLD)
         EXECUTE FUNCTION public.audit();
     ALTER TABLE sqlcapture.pipeline_position ENABLE ALWAYS TRIGGER audit"""
+LOG_EACH_LOAD = """
+    CREATE FUNCTION public.log_total() RETURNS trigger LANGUAGE plpgsql AS $$
+    DECLARE total bigint;
+    BEGIN
+        EXECUTE format('SELECT coalesce(sum(balance), 0) FROM %s', NEW.target) INTO total;
+        RAISE LOG '% became current with a total of %', NEW.source_table, total;
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER log_total AFTER UPDATE ON sqlcapture.source_table FOR EACH ROW
+        WHEN (OLD.state = 'loading' AND NEW.state = 'current' AND NEW.source_table ~ '^ledger')
+        EXECUTE FUNCTION public.log_total();
+    ALTER TABLE sqlcapture.source_table ENABLE ALWAYS TRIGGER log_total"""
 LAST_COMMIT = "SELECT pg_current_snapshot()::text"
 
 

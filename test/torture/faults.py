@@ -15,7 +15,7 @@ WEIGHTS = {
     "cut_connection": 5, "cut_reply": 5, "stall_connection": 3, "half_close_connection": 5,
     "fill_disk": 2, "restart_source": 3, "fork_source": 0.5,
     "pause": 4, "reload": 3, "alter": 3, "truncate": 2, "change_under_load": 1, "mask": 0.5,
-    "write_under_read": 2, "hold_lock": 1,
+    "write_under_read": 2, "write_under_load": 1, "hold_lock": 1,
 }
 NO_SPACE = "No space left on device"
 
@@ -139,6 +139,7 @@ class Faults:
             each.source_table == name and each.rows_done for each in self.pipeline._view(
                 "load_progress")))
         if self.chance.random() < 0.4 and self.truncate(name):
+            self.trial.compare()  # before another load can hide the old rows
             return True
         self.designer.tables = [name]
         self.alter()
@@ -174,6 +175,26 @@ class Faults:
         with self.source.connect() as session:
             self._run(transfer, session)
         self.trial.catch_up()
+        return True
+
+    def write_under_load(self):
+        """A single transfer meets one of a load's reads, while the backup job is late."""
+        if self.trial.mode in ("cdc", "change_tracking"):
+            return False
+        ledger = self.chance.choice(LEDGERS[1:])
+        self.trial.quiesce()
+        position = self.cluster.log_position()
+        self.pipeline.setup.close()
+        self.source.standin.hook(
+            self.chance.choice(["before", "after"]), f"dbo.{ledger.name}",
+            transfer_batch(self.chance, ledger), self.source.name, self.source.login,
+            skip=self.chance.randrange(3))
+        self.reload(ledger.name)
+        with contextlib.suppress(psycopg2.Error):
+            self.pipeline.wait_until_current(timeout="1 s")
+        self.pipeline.setup.resume()
+        self.trial.catch_up()
+        self.trial.expect_loaded_whole(ledger.name, position)
         return True
 
     def hold_lock(self):

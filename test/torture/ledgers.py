@@ -51,14 +51,21 @@ LEDGERS = [
 
 
 def transfer_batch(chance, ledger):
-    """Moves money from the first ledger to this one, as often as it is run."""
+    """Moves money between the first ledger and this one, as often as it is run.
+
+    Some open and close an account in turn, which no clerk touches.
+    """
     def credit(to, amount):
         account = chance.randrange(ACCOUNTS)
         return (f"{to.update(chance, account, amount)}"
                 f" IF @@ROWCOUNT = 0 {to.insert(chance, account, amount)}")
 
-    return (f"SET XACT_ABORT ON BEGIN TRAN {credit(LEDGERS[0], -7)} {credit(ledger, 7)} COMMIT"
-            " SET XACT_ABORT OFF")
+    work = f"{credit(LEDGERS[0], -7)} {credit(ledger, 7)}"
+    if chance.random() < 0.4:
+        work = (f"DELETE {ledger.name} WHERE id = {ACCOUNTS}"
+                f" IF @@ROWCOUNT = 1 BEGIN {credit(LEDGERS[0], 7)} END"
+                f" ELSE BEGIN {credit(LEDGERS[0], -7)} {ledger.insert(chance, ACCOUNTS, 7)} END")
+    return f"SET XACT_ABORT ON BEGIN TRAN {work} COMMIT SET XACT_ABORT OFF"
 
 
 class Clerk(Writer):

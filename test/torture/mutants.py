@@ -31,9 +31,11 @@ def make(copy, target):
     subprocess.run(["make", "--silent", "JOBS=1", "WERROR=", target], cwd=copy, check=True)
 
 
-def torture(copy, faults, arguments):
+def torture(copy, rules, arguments):
+    modes = sorted({rule.mode for rule in rules})
+    faults = sorted({fault for rule in rules for fault in rule.faults.split()})
     return subprocess.run(
-        [sys.executable, "-m", "torture", "--modes", "log", "--faults", arguments.faults,
+        [sys.executable, "-m", "torture", "--modes", *modes, "--faults", arguments.faults,
          "--seed", arguments.seed, "--only", *faults],
         cwd=copy, env={**os.environ, "PYTHONPATH": "test"}, capture_output=True, text=True)
 
@@ -41,8 +43,7 @@ def torture(copy, faults, arguments):
 def check_original(copy, rules, arguments):
     """A run that fails anyway would seem to catch everything."""
     make(copy, "stage")
-    result = torture(copy, sorted({each for rule in rules for each in rule.faults.split()}),
-                     arguments)
+    result = torture(copy, rules, arguments)
     if result.returncode != 0:
         sys.exit(f"torture fails with every rule in place:\n{result.stdout}{result.stderr}")
     print("passed with every rule in place", flush=True)
@@ -54,7 +55,7 @@ def is_caught(copy, rule, arguments):
     path.write_text(rule.removed_from(original))
     make(copy, "stage")
     path.write_text(original)
-    result = torture(copy, rule.faults.split(), arguments)
+    result = torture(copy, [rule], arguments)
     if result.returncode == VIOLATED:
         failure = next(line for line in result.stdout.splitlines() if line.startswith("FAILED"))
         print(f"caught {rule.name}: {failure[:240]}", flush=True)

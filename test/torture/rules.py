@@ -8,12 +8,13 @@ RACES = "write_under_read"
 
 
 class Rule(NamedTuple):
-    """`faults` are those most likely to need the rule."""
+    """`faults` and `mode` are those most likely to need the rule."""
     name: str
     faults: str
     path: str
     old: str
     new: str
+    mode: str = "log"
 
     def removed_from(self, text):
         if text.count(self.old) != 1:
@@ -47,10 +48,10 @@ RULES = [
          "\tif (change->is_pending && change->entry.stage == PENDING_AHEAD &&\n\t\t!lsn_after(",
          "\tif (!change->live->is_streaming) return;\n"
          "\tif (change->is_pending && change->entry.stage == PENDING_AHEAD &&\n\t\t!lsn_after("),
-    Rule("stream-passes-the-last-chunk", RACES, STREAM,
+    Rule("stream-passes-the-last-chunk", "write_under_load", STREAM,
          "lsn_is_set(live->load_end) &&\n\t\thas_passed(stream, live->load_end))",
-         "lsn_is_set(live->load_end))"),
-    Rule("current-waits-for-the-queue", RACES, STREAM,
+         "lsn_is_set(live->load_end))", mode="backup"),
+    Rule("current-waits-for-the-queue", "write_under_load", STREAM,
          "if (lsn_is_set(live->settled_at) && has_passed(stream, live->settled_at))", "if (true)"),
     Rule("truncate-restarts-the-load", "change_under_load", LIVE_ROWS,
          'raise_problem(FAULT_LOAD_RESTARTED, "it was truncated during its load");', "return;"),

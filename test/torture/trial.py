@@ -18,7 +18,7 @@ from support.pipeline import SQLSTATES
 from support.relay import Relay
 from support.servers import broker_options
 from support.sqlserver import StandIn
-from torture.auditor import AUDIT_EACH_COMMIT, DEADLOCK, Auditor, Violation
+from torture.auditor import AUDIT_EACH_COMMIT, DEADLOCK, LOG_EACH_LOAD, Auditor, Violation
 from torture.faults import WEIGHTS, Faults
 from torture.ledgers import LEDGERS, Clerks
 
@@ -26,6 +26,9 @@ FAULTS_PER_COMPARISON = 20
 CALM_STEPS = 4
 # A reload clears such a problem, and would hide it from the comparison.
 LOST_TRACK = re.compile(r".*(row-unknown|row-malformed|target-rejected|pipeline-failed).*")
+
+# Among other findings, which then give the error its code.
+BROKEN_CONNECTION = re.compile("^connection: ", re.MULTILINE)
 
 
 class Trial(contextlib.ExitStack):
@@ -43,7 +46,7 @@ class Trial(contextlib.ExitStack):
             self._make_source()
             self._make_pipeline()
             self.auditor = Auditor(self.pipeline.database)
-            self.pipeline.database.execute(AUDIT_EACH_COMMIT)
+            self.pipeline.database.execute(f"{AUDIT_EACH_COMMIT}; {LOG_EACH_LOAD}")
             self.control(self.pipeline.start)
             self.enter_context(self.auditor)
             self.clerks = self.enter_context(Clerks(self.source, self.seed, self.tables))
@@ -66,7 +69,8 @@ class Trial(contextlib.ExitStack):
             try:
                 return function(*arguments)
             except psycopg2.Error as error:
-                if error.pgcode not in (DEADLOCK, SQLSTATES["source-unreachable"]):
+                if error.pgcode not in (DEADLOCK, SQLSTATES["source-unreachable"]) \
+                        and not BROKEN_CONNECTION.search(error.diag.message_detail or ""):
                     raise Violation(f"{function.__name__} failed: {error}") from None
 
         return self.wait_for(succeeds)
@@ -75,6 +79,13 @@ class Trial(contextlib.ExitStack):
         codes = [each.code for each in self.pipeline.problems() if each.source_table is None]
         if self.pipeline.status().state != "halted" or codes != [code]:
             raise Violation(f"no halt with {code}: {self.pipeline.status()} {codes}")
+
+    def expect_loaded_whole(self, name, since):
+        """The source has been quiet since that ledger's load."""
+        ours = re.findall(rf"{name} became current with a total of (\S+)", self.cluster.log(since))
+        theirs = self.source.query(f"SELECT SUM(balance) FROM {name}")[0][0] or 0
+        if set(ours) != {str(theirs)}:
+            raise Violation(f"current too soon: {name} had {ours}, and its source {theirs}")
 
     def check(self):
         self.auditor.check()
@@ -97,7 +108,7 @@ class Trial(contextlib.ExitStack):
             self.clerks.wait(all_but=self.chance.randrange(1, 4))
             self.struck[faults.strike(among)] += 1
             if number % FAULTS_PER_COMPARISON == 0 or number == count:
-                self._compare()
+                self.compare()
             elif self.chance.random() < 0.5:
                 self._await_a_step()
 
@@ -120,18 +131,21 @@ class Trial(contextlib.ExitStack):
             self.check()
             raise Violation(f"not current: {error} {self.pipeline.problems()}") from None
 
-    def _compare(self):
-        self.note("compare")
-        # Under faults the status seldom vouches for the sum, so the auditor gets a calm stretch.
-        for _ in range(CALM_STEPS):
-            self.clerks.ask_for(3)
-            self.catch_up()
+    def quiesce(self):
         self.clerks.wait()
         self.source.standin.clear_hooks()
         # This waits for the locks of a hook that is still running.
         for ledger in LEDGERS:
             self.source.query(f"SELECT count(*) FROM {ledger.name} WITH (READCOMMITTEDLOCK)")
         self.catch_up()
+
+    def compare(self):
+        self.note("compare")
+        # Under faults the status seldom vouches for the sum, so the auditor gets a calm stretch.
+        for _ in range(CALM_STEPS):
+            self.clerks.ask_for(3)
+            self.catch_up()
+        self.quiesce()
         try:
             self.figures.update(comparisons=1, rows=self.pipeline.assert_equal_to_source())
         except AssertionError as error:
