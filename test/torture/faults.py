@@ -15,7 +15,8 @@ WEIGHTS = {
     "cut_connection": 5, "cut_reply": 5, "stall_connection": 3, "half_close_connection": 5,
     "fill_disk": 2, "restart_source": 3, "fork_source": 0.5,
     "pause": 4, "reload": 3, "alter": 3, "truncate": 2, "change_under_load": 1, "mask": 0.5,
-    "write_under_read": 2, "write_under_load": 1, "hold_lock": 1,
+    "write_under_read": 2, "write_under_load": 1, "rename_under_read": 0.5, "hold_lock": 1,
+    "retouch": 1,
 }
 NO_SPACE = "No space left on device"
 
@@ -197,6 +198,21 @@ class Faults:
         self.trial.expect_loaded_whole(ledger.name, position)
         return True
 
+    def rename_under_read(self):
+        """Two columns trade names just before a read, whose query therefore still runs."""
+        if not self.pipeline.setup.allows_renames:
+            return False
+        name = ALWAYS_READ_AGAIN.name
+        renames = " ".join(f"EXEC sp_rename '{name}.{was}', '{now}', 'COLUMN'"
+                           for was, now in [("old", "spare"), ("memo", "old"), ("spare", "memo")])
+        self.trial.quiesce()
+        self.source.standin.hook("before", f"dbo.{name}", f"BEGIN TRAN {renames} COMMIT",
+                                 self.source.name, self.source.login)
+        self._run(f"UPDATE {name} SET note = '<{self.chance.choice('abc')}/>'")
+        self.trial.catch_up()
+        self.trial.compare()
+        return True
+
     def hold_lock(self):
         """A row changes, and is at once locked by a transaction that is undone much later."""
         ledger = self.chance.choice([*LEDGERS, *[ALWAYS_READ_AGAIN] * 5])
@@ -210,6 +226,16 @@ class Faults:
                 with contextlib.suppress(psycopg2.Error):
                     self.pipeline.wait_until_current(timeout="2 s")
                 return self._run("ROLLBACK", session)
+
+    def retouch(self):
+        """Small edits, each compared before another can mend what it left."""
+        ledger = self.chance.choice(LEDGERS)
+        self.trial.quiesce()
+        for statement in ledger.retouches(self.chance):
+            self._run(statement)
+            self.trial.catch_up()
+            self.trial.expect_equal()
+        return True
 
     def _run(self, statement, session=None):
         try:

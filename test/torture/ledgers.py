@@ -39,6 +39,15 @@ class Ledger:
             also = f", note = {LITERALS['xml'](chance)}"
         return f"UPDATE {self.name} SET balance = balance + {amount}{also} WHERE id = {account}"
 
+    def retouches(self, chance):
+        """Values that are alike, and come back, so that logged old bytes fit a wrong base too."""
+        edits = ["memo = 'aaaa'", "memo = 'aaba'", "g = (g + 1) % 5", "note = NULL",
+                 f"note = {LITERALS[self.note](chance)}"]
+        newcomer = ACCOUNTS + 1
+        return [f"DELETE {self.name} WHERE id = {newcomer}"
+                f" INSERT {self.name} (id, g, balance, memo) VALUES ({newcomer}, 0, 0, 'aaaa')",
+                *(f"UPDATE {self.name} SET {edit}" for edit in chance.sample(edits * 2, 8))]
+
 
 ALWAYS_READ_AGAIN = Ledger("ledger_xml", "xml")
 LEDGERS = [

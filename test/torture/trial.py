@@ -146,6 +146,9 @@ class Trial(contextlib.ExitStack):
             self.clerks.ask_for(3)
             self.catch_up()
         self.quiesce()
+        self.expect_equal()
+
+    def expect_equal(self):
         try:
             self.figures.update(comparisons=1, rows=self.pipeline.assert_equal_to_source())
         except AssertionError as error:
