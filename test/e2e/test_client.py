@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -54,7 +56,8 @@ def test_version_is_that_of_the_extension(database):
 def test_manual_is_installed_and_has_every_option():
     text = run("--help").stdout
     assert text == run("-?").stdout == run("status", "--help").stdout
-    manual, = (CHECKOUT / "build/stage").resolve().rglob("man1/sqlcapture.1")
+    manuals = subprocess.check_output([installation.program("pg_config"), "--mandir"], text=True)
+    manual = Path(manuals.strip(), "man1/sqlcapture.1")
     source = (CHECKOUT / "src/cli/options.c").read_text()
     known = set(re.findall(r'\{"([a-z-]+)", \w+_argument', source))
     for document in (text, manual.read_text().replace("\\-", "-")):
