@@ -47,6 +47,9 @@ def test_explain_shows_the_remote_query(people, database):
 
 
 def test_a_looser_local_collation_is_not_pushed(people, database):
+    if not database.one("SELECT count(*) FROM pg_collation WHERE collprovider = 'i'"
+                        " AND collname <> 'unicode'"):
+        pytest.skip("this PostgreSQL was built without ICU")
     database.execute("CREATE COLLATION loose"
                      " (provider = icu, locale = 'und-u-ks-level1', deterministic = false)")
     assert database.column("SELECT id FROM p WHERE s = 'äb' COLLATE loose ORDER BY 1") == [1, 2]

@@ -1,6 +1,7 @@
 """Seeded random workloads, under faults at random points, end with the target equal to the source.
 """
 
+import itertools
 import os
 
 import pytest
@@ -75,17 +76,29 @@ def test_across_gaps_that_backups_fill(prepared, seed, mode):
     pipeline.database.execute("ALTER SERVER erp OPTIONS (ADD backup_path %s)",
                               str(source.backup_folder()))
     busy = Writer(source.connect(), f"{seed} in the gap", pipeline.workload)
+    log_position, rounds = pipeline.database.cluster.log_position(), itertools.count()
+
+    def vlfs_in_file():
+        return {number for number, in source.query(
+            "SELECT vlf_sequence_number FROM sys.dm_db_log_info(DB_ID())")}
+
+    def write_and_back_up():
+        busy.transaction()
+        source.fill_a_vlf()
+        source.back_up_log_to_file()
 
     def fall_behind(chance):
         pipeline.pause()
-        for _ in range(2):
-            busy.transaction()
-            source.fill_a_vlf()
-            source.back_up_log_to_file()
+        unread = max(vlfs_in_file())
+        write_and_back_up()
+        write_and_back_up()
+        # Open transactions can make the log grow instead, so one round waits for its reuse.
+        if next(rounds) == 1:
+            pipeline.wait_for(lambda: unread not in vlfs_in_file() or write_and_back_up())
         pipeline.start()
 
     run(pipeline, seed, faults=False, between=fall_behind)
-    assert ("reading log backups" in pipeline.database.cluster.log() if mode == "log"
+    assert ("reading log backups" in pipeline.database.cluster.log(log_position) if mode == "log"
             else source.standin.counters("sys.fn_dump_dblog", source.login)["rows_read"] > 0)
 
 
