@@ -26,5 +26,6 @@ if [ -n "$(ls "$reports")" ]; then
 	head -n 60 "$reports"/*
 	exit 1
 fi
-echo "The sanitizers reported nothing."
+# Beside AddressSanitizer, UBSan writes to the server's log, where the failing test shows it.
+[ $status != 0 ] || echo "The sanitizers reported nothing."
 exit $status

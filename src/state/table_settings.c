@@ -131,7 +131,8 @@ table_def_with_settings(TrackedTable *table, const TableDef *described)
 	if (table->settings.columns == NIL)
 		return def;
 	def->columns = palloc(sizeof(SourceColumn) * def->column_count);
-	memcpy(def->columns, described->columns, sizeof(SourceColumn) * def->column_count);
+	if (def->column_count > 0)
+		memcpy(def->columns, described->columns, sizeof(SourceColumn) * def->column_count);
 	def->excluded_ids = palloc(sizeof(int32) * list_length(table->settings.columns));
 	def->excluded_count = 0;
 

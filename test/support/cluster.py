@@ -29,7 +29,8 @@ SETTINGS = {
     "log_line_prefix": "%m [%p] %d ",
 }
 DEATH = re.compile(r"\(PID (\d+)\) (was terminated by signal|exited with exit code (?![01]$))")
-CORRUPTION = re.compile(r"PANIC:|TRAP:|WARNING: .*(leak|not closed|still active|non-empty SPI)")
+CORRUPTION = re.compile(r"PANIC:|TRAP:|: runtime error: "
+                        r"|WARNING: .*(leak|not closed|still active|non-empty SPI)")
 
 
 class Cluster:
