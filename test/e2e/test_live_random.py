@@ -76,7 +76,8 @@ def test_across_gaps_that_backups_fill(prepared, seed, mode):
     pipeline.database.execute("ALTER SERVER erp OPTIONS (ADD backup_path %s)",
                               str(source.backup_folder()))
     busy = Writer(source.connect(), f"{seed} in the gap", pipeline.workload)
-    log_position, rounds = pipeline.database.cluster.log_position(), itertools.count()
+    cluster, rounds = pipeline.database.cluster, itertools.count()
+    log_position = cluster.log_position()
 
     def vlfs_in_file():
         return {number for number, in source.query(
@@ -87,19 +88,33 @@ def test_across_gaps_that_backups_fill(prepared, seed, mode):
         source.fill_a_vlf()
         source.back_up_log_to_file()
 
+    def reads_of_backups():
+        return (cluster.log(log_position).count("reading log backups") if mode == "log"
+                else source.standin.counters("sys.fn_dump_dblog", source.login)["rows_read"])
+
+    def cross_a_gap():
+        # The worker chooses the first position, and without one nothing can be missed.
+        pipeline.wait_for(lambda: pipeline.status().read_lsn)
+        pipeline.pause().wait_for(lambda: not pipeline.status().worker_pid)
+        unread, reads_before = max(vlfs_in_file()), reads_of_backups()
+        # Open transactions can make the log grow for a while before it is reused.
+        pipeline.wait_for(lambda: unread not in vlfs_in_file() or write_and_back_up())
+        pipeline.start().wait_for(lambda: reads_of_backups() > reads_before)
+
     def fall_behind(chance):
-        pipeline.pause()
-        unread = max(vlfs_in_file())
-        write_and_back_up()
-        write_and_back_up()
-        # Open transactions can make the log grow instead, so one round waits for its reuse.
-        if next(rounds) == 1:
-            pipeline.wait_for(lambda: unread not in vlfs_in_file() or write_and_back_up())
-        pipeline.start()
+        number = next(rounds)
+        if number == 0:
+            cross_a_gap()
+        elif number == ROUNDS // 2:
+            pipeline.wait_until_current()
+            cross_a_gap()
+        else:
+            pipeline.pause()
+            write_and_back_up()
+            write_and_back_up()
+            pipeline.start()
 
     run(pipeline, seed, faults=False, between=fall_behind)
-    assert ("reading log backups" in pipeline.database.cluster.log(log_position) if mode == "log"
-            else source.standin.counters("sys.fn_dump_dblog", source.login)["rows_read"] > 0)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
