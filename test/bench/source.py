@@ -85,7 +85,7 @@ class LogWriter:
         self.latch = source.server.instance.latch
         self.database = source.server.instance.databases[source.name]
         self.log, self.page = self.database.log, Page(0x1000)
-        self.tables = {table.name: (table.data.base.tree.unit, table_lock(table.id))
+        self.tables = {table.name: (table.data.rowsets[0].base.tree.unit, table_lock(table.id))
                        for table in self.database.tables()}
 
     def transaction(self, changes):

@@ -118,12 +118,12 @@ def _identifying_index(table: Table, name: Optional[str], net_changes: Any,
 
 
 def _describe(session: Session, table: Table, instance: CaptureInstance, index: Optional[Index],
-              net_changes: bool, partition_switch: bool) -> None:
+              net_changes: bool) -> None:
     id = instance.change_table.id
     cdc_tables.insert(session, "change_tables", [(
         id, 0, table.id, instance.name, BINARY_LSN.pack(*table.database.log.end), None,
         int(net_changes), None, instance.role, instance.index, None,
-        internal.as_datetime(session.settings.local_now()), int(partition_switch))])
+        internal.as_datetime(session.settings.local_now()), int(instance.allows_switch))])
     cdc_tables.insert(session, "captured_columns", [
         (id, c.name, c.id, c.type.name, ordinal, int(bool(c.computed)), c.mask)
         for ordinal, c in enumerate(map(table.column_by_id, instance.column_ids), 1)])
@@ -174,9 +174,8 @@ def _enable_table(session: Session, source_schema: str, source_name: str,
         index = _identifying_index(table, index_name, supports_net_changes, columns)
         instance = CaptureInstance(name, cdc_tables.create_change_table(session, name, columns),
                                    tuple(c.id for c in columns), role_name,
-                                   index.name if index else None)
-        _describe(session, table, instance, index, bool(index) and supports_net_changes != 0,
-                  bool(allow_partition_switch))
+                                   index.name if index else None, bool(allow_partition_switch))
+        _describe(session, table, instance, index, bool(index) and supports_net_changes != 0)
         _add_instance(session, table, instance)
 
 

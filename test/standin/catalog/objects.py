@@ -74,7 +74,7 @@ def _objects(session: Session, database: Database) -> Rows:
     ledger_type_desc:nvarchar(60)=NON_LEDGER_TABLE@2022 ledger_view_id:int@2022
     is_dropped_ledger_table:bit=0@2022""")
 def _tables(session: Session, database: Database) -> Rows:
-    return (_object(table, lob_data_space_id=int(2 in table.data.base.units),
+    return (_object(table, lob_data_space_id=int(2 in table.data.rowsets[0].base.units),
                     max_column_id_used=table.last_column_id, is_replicated=table.marked_for_cdc,
                     is_tracked_by_cdc=table.marked_for_cdc)
             for table in visible_tables(session, database))

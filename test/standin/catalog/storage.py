@@ -2,29 +2,28 @@
 from typing import Any, Iterator
 
 from ..engine.database import Database
-from ..engine.schema import Table
 from ..engine.session import Session
 from ..engine.system_tables import COMPRESSION, page_pointers, stored_columns
 from ..storage.pages import IN_ROW, LOB_DATA, ROW_OVERFLOW
-from ..storage.rowsets import LARGEST_IN_ROW_VALUE, LARGEST_ROW, Partition
+from ..storage.rowsets import LARGEST_IN_ROW_VALUE, LARGEST_ROW, Partition, Rowset
 from ..values.types import MAX
 from .objects import indexes, type_facts
 from .registry import Rows, needs, needs_grant, view
 
 UNIT_NAMES = {IN_ROW: "IN_ROW_DATA", LOB_DATA: "LOB_DATA", ROW_OVERFLOW: "ROW_OVERFLOW_DATA"}
-PARTITION = "partition_id:bigint object_id:int index_id:int partition_number:int=1 "
+PARTITION = "partition_id:bigint object_id:int index_id:int partition_number:int "
 UNIT = """allocation_unit_id:bigint type:tinyint type_desc:nvarchar(60) container_id:bigint
     total_pages:bigint used_pages:bigint data_pages:bigint """
 
 
 def _partitions(session: Session,
-                database: Database) -> Iterator[tuple[Table, Partition, dict[str, Any]]]:
+                database: Database) -> Iterator[tuple[Rowset, Partition, dict[str, Any]]]:
     for table, index in indexes(session, database):
-        partition = table.data.base if index.id <= 1 else table.data.indexes.get(index.id)
-        if partition:
-            yield table, partition, {
+        for number, rowset in enumerate(() if index.disabled else table.data.rowsets, 1):
+            partition, count = rowset.partition(index.id), table.data.count_in(rowset)
+            yield rowset, partition, {
                 "partition_id": partition.id, "hobt_id": partition.id, "object_id": table.id,
-                "index_id": index.id, "rows": table.data.count, "row_count": table.data.count,
+                "index_id": index.id, "partition_number": number, "rows": count, "row_count": count,
                 "is_unique": index.unique, "data_compression": COMPRESSION[index.compression],
                 "data_compression_desc": index.compression,
                 "is_replicated": table.marked_for_cdc and index.id <= 1,
@@ -45,8 +44,8 @@ def _public_partitions(session: Session, database: Database) -> Rows:
     allow_page_locks:bit=1 is_data_row_format:bit is_not_versioned:bit=0
     filestream_filegroup_id:smallint=0 ownertype:tinyint=1""", needs_grant)
 def _internal_partitions(session: Session, database: Database) -> Rows:
-    for table, partition, row in _partitions(session, database):
-        layout = table.data.layout if partition is table.data.base else partition.index_layout
+    for rowset, partition, row in _partitions(session, database):
+        layout = rowset.layout if partition is rowset.base else partition.index_layout
         longest = sum(2 + (LARGEST_IN_ROW_VALUE if c.type.max_bytes == MAX else c.type.max_bytes)
                       for c in layout.variable)
         yield {**row, "max_null_bit_used": layout.count, "min_leaf_length": layout.fixed_end,
@@ -80,8 +79,8 @@ view("system_internals_allocation_units", UNIT + """filegroup_id:smallint=1 firs
     partition_column_guid:uniqueidentifier is_sparse:bit has_default:bit default_value:sql_variant
     hobt_column_id:int@2025""", needs_grant)
 def _partition_columns(session: Session, database: Database) -> Rows:
-    for table, partition, row in _partitions(session, database):
-        for column_id, column, in_key in stored_columns(table, partition):
+    for rowset, partition, row in _partitions(session, database):
+        for column_id, column, in_key in stored_columns(rowset, partition):
             size = column.type.max_bytes
             yield {**row, **type_facts(column.type), "partition_column_id": column_id,
                    "hobt_column_id": column.physical_id, "is_dropped": column.dropped,

@@ -24,6 +24,7 @@ class CaptureInstance:
     column_ids: tuple[int, ...]     # of the source, fixed for good
     role: Optional[str]
     index: Optional[str]
+    allows_switch: bool
 
 
 class CapturedRow(NamedTuple):

@@ -5,9 +5,9 @@ from typing import Iterator, Optional, Sequence
 from ..log.file import LSN, NO_LSN, PAGE, Lsn, checksum
 from ..storage.layout import HAS_BITMAP, join_row
 from ..storage.pages import PAGE_ROOM, PFS_INTERVAL, Page
+from ..storage.rowsets import Rowset
 from ..values.collation import to_utf16
 from .database import Database
-from .schema import Table
 from .system_tables import ALLOCUNITS, ROWSETS, SHAPES, catalog_rows
 
 DATA, LOB, IAM, PFS, BOOT, FILE_HEADER = 1, 3, 10, 11, 13, 15
@@ -50,7 +50,8 @@ class DataFile:
     def write(self, path: str) -> None:
         rows: dict[int, list[bytes]] = {table: [] for table in [*SHAPES, FILES, CLSOBJS]}
         for table in self._database.tables():
-            self._add_table(table)
+            for rowset in table.data.rowsets:
+                self._add_rowset(rowset)
             for (system_table, _), image in catalog_rows(table):
                 rows[system_table].append(image)
         self._add_boot_page(self._add_catalog(rows))
@@ -96,8 +97,7 @@ class DataFile:
         return [self._add(page.number, type, unit, page.images(), page.lsn)
                 for page in pages if page.number]
 
-    def _add_table(self, table: Table) -> None:
-        rowset = table.data
+    def _add_rowset(self, rowset: Rowset) -> None:
         unit = rowset.base.units[1].id
         pages = rowset.heap.pages if rowset.heap else rowset.base.tree.leaves
         self._add_maps(unit, self._add_pages(unit, DATA, pages))

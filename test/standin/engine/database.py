@@ -7,6 +7,7 @@ from ..log.file import Block, LogFile, Lsn
 from ..log.records import write_checkpoint
 from ..settings import Settings
 from ..storage.pages import Space
+from ..storage.table_rows import PartitionFunction
 from ..values.collation import Collation
 from .cdc import Capture
 from .schema import AliasType, Schema, SchemaObject, Table, Trigger
@@ -53,6 +54,8 @@ class Database:
         self.objects: dict[int, SchemaObject] = {}
         self.names: dict[tuple[int, str], SchemaObject] = {}
         self.types: dict[tuple[int, str], AliasType] = {}
+        self.partition_functions: dict[str, PartitionFunction] = {}
+        self.partition_schemes: dict[str, PartitionFunction] = {}
         self.users = {"public": Principal(0, "public")}
         self.keys: set[str] = set()                 # certificates, and "" for the master key
         self.encryption_key: Optional[str] = None   # its algorithm
@@ -108,9 +111,9 @@ class Database:
     def checkpoint(self, oldest_snapshot: float) -> None:
         self.clean_ghosts(oldest_snapshot)
         if not self.is_on("ACCELERATED_DATABASE_RECOVERY") and oldest_snapshot == float("inf"):
-            for table in self.tables():
-                if not table.data.heap:
-                    table.data.base.tree.remove_version_info()
+            for rowset in (each for table in self.tables() for each in table.data.rowsets):
+                if not rowset.heap:
+                    rowset.base.tree.remove_version_info()
         self.checkpoint_lsn = write_checkpoint(self.log)
         if self.options["RECOVERY"] == "SIMPLE":
             self.log.truncate()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Callable, Optional
 from ..errors import compile_error
 from ..sql.nodes import Query
 from ..sql.statements import CreateTrigger, Formula
-from ..storage.rowsets import Rowset
+from ..storage.table_rows import TableRows
 from ..values.types import SqlType
 from .cdc import CaptureInstance
 from .security import Login
@@ -155,7 +155,7 @@ class Table(SchemaObject):
     capture_instances: tuple[CaptureInstance, ...] = ()
     tracking: Optional[TrackedTable] = None
     altered_at: float = 0           # the commit stamp of its last DDL
-    data: Rowset = field(init=False, repr=False)
+    data: TableRows = field(init=False, repr=False)
     catalog_rows: dict[Any, bytes] = field(default_factory=dict)
     locks: dict[Any, set[str]] = field(default_factory=dict)
     lock_queue: dict[Any, str] = field(default_factory=dict)

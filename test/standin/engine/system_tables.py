@@ -6,7 +6,7 @@ from ..log.records import Context, Journal, Op
 from ..storage.btree import LoggedTree
 from ..storage.layout import HAS_BITMAP, INDEX_ROW, Layout, Physical, join_row
 from ..storage.pages import Space, Unit, key_lock, table_lock
-from ..storage.rowsets import Partition, Row
+from ..storage.rowsets import Partition, Row, Rowset
 from ..values.collation import to_utf16
 from ..values.stored import datetime_bytes, variant_bytes
 from ..values.types import SCALED_TIMES, SIZED, SqlType
@@ -48,11 +48,12 @@ def page_pointers(unit: Unit) -> list[bytes]:
     return [struct.pack("<IH", unit.first_page, bool(unit.first_page))] * 3
 
 
-def stored_columns(table: Table, partition: Partition) -> Iterator[tuple[int, Physical, Physical]]:
+def stored_columns(rowset: Rowset,
+                   partition: Partition) -> Iterator[tuple[int, Physical, Physical]]:
     """Each column's id in the partition, its place in a leaf row, and its place in a key."""
     keys = Layout(partition.keys, index_row=True).columns
-    is_base = partition is table.data.base
-    for column in (table.data.layout if is_base else partition.index_layout).columns:
+    is_base = partition is rowset.base
+    for column in (rowset.layout if is_base else partition.index_layout).columns:
         in_key = keys[column.key_ordinal - 1] if column.key_ordinal else Physical(
             0, 0, column.type, True)
         yield (column.column_id if is_base or column.is_uniquifier else column.physical_id,
@@ -65,12 +66,14 @@ def _unit_row(unit: Unit) -> CatalogRow:
                 + b"".join(page_pointers(unit)))
 
 
-def _partition_rows(table: Table, index: Index, partition: Partition) -> Iterator[CatalogRow]:
+def _partition_rows(table: Table, index: Index, number: int,
+                    rowset: Rowset) -> Iterator[CatalogRow]:
+    partition = rowset.partition(index.id)
     yield _row(ROWSETS, (partition.id,), struct.pack(
-        "<QBiiiIHqB", partition.id, 1, table.id, index.id, 1, 6, 0, 0,
+        "<QBiiiIHqB", partition.id, 1, table.id, index.id, number, 6, 0, 0,
         COMPRESSION[index.compression]))
     yield from map(_unit_row, partition.units.values())
-    for column_id, column, in_key in stored_columns(table, partition):
+    for column_id, column, in_key in stored_columns(rowset, partition):
         status = (2 * column.dropped | 0x10 * column.is_uniquifier | 0x80 * (not column.nullable)
                   | 0x100 * column.sparse | 0x200 * bool(column.default))
         yield _row(RSCOLS, (partition.id, column.physical_id), struct.pack(
@@ -111,11 +114,10 @@ def catalog_rows(table: Table) -> Iterator[CatalogRow]:
         ), to_utf16(name))
     for column in table.columns:
         yield _column_row(table, column)
-    partitions = {partition.index_id: partition for partition in table.data.partitions}
     for index in table.indexes:
         yield from _index_rows(table, index)
-        if index.id in partitions:
-            yield from _partition_rows(table, index, partitions[index.id])
+        for number, rowset in enumerate(() if index.disabled else table.data.rowsets, 1):
+            yield from _partition_rows(table, index, number, rowset)
 
 
 def _log_hobt(journal: Journal, partition_id: int, action: int) -> None:
@@ -158,16 +160,22 @@ class SystemTables:
                 tree.unit.write(system, Op.ROOT_CHANGE, Context.CLUSTERED, *tree.locate(cell.key),
                                 bytes(48), None)
 
-    def record(self, journal: Journal, table: Table, dropped: bool = False,
+    def record(self, journal: Journal, *tables: Table, dropped: bool = False,
                altered: bool = True) -> None:
-        """Logs how the table's catalog rows differ from what was last recorded."""
-        before, after = table.catalog_rows, {} if dropped else dict(catalog_rows(table))
+        """Logs how the tables' catalog rows differ from what was last recorded."""
+        before: dict[CatalogKey, bytes] = {}
+        after: dict[CatalogKey, bytes] = {}
+        for table in tables:
+            before |= table.catalog_rows
+            table.catalog_rows = {} if dropped else dict(catalog_rows(table))
+            after |= table.catalog_rows
         old_ids, new_ids = ({key[0] for kind, key in rows if kind == ROWSETS}
                             for rows in (before, after))
         for partition_id in sorted(new_ids - old_ids):
             _log_hobt(journal, partition_id, CREATED)
-        if altered and table.data.base.id in old_ids & new_ids:
-            _log_hobt(journal, table.data.base.id, ALTERED)
+        for rowset in (each for table in tables for each in table.data.rowsets):
+            if altered and rowset.base.id in old_ids & new_ids:
+                _log_hobt(journal, rowset.base.id, ALTERED)
         for address, image in after.items():
             cell = self._trees[address[0]].find(address[1])
             if cell is None or cell.ghost or cell.image != image:
@@ -176,4 +184,3 @@ class SystemTables:
             _log_hobt(journal, partition_id, DROPPED)
         for address in sorted(before.keys() - after.keys()):
             self._put(journal, address, None)
-        table.catalog_rows = after

@@ -111,8 +111,8 @@ def _physical_location(scope: Scope, qualifier: n.Name) -> Expr:
     scope.reads.append(source)
     assert source.table
     data, follow = source.table.data, scope.session.settings.forwarded_physloc == "new"
-    return Expr(PHYSLOC, lambda: source.handle and data.location(source.handle, follow),
-                source.optional)
+    return Expr(PHYSLOC, lambda: source.handle and data.rowset_for(source.row).location(
+        source.handle, follow), source.optional)
 
 
 def _column(scope: Scope, node: n.Column) -> Expr:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Optional, Sequence
 
 from ..engine.schema import Table
 from ..storage.btree import Key
-from ..storage.rowsets import Partition
+from ..storage.table_rows import ReadableIndex
 from ..values.types import HIGHEST, NULL_KEY
 from . import predicates
 from .scope import Source
@@ -13,7 +13,7 @@ Range = tuple[Key, Key]
 
 
 class Seek(NamedTuple):
-    partition: Partition
+    partition: ReadableIndex
     alternatives: Sequence[Sequence["predicates.Bound"]] = ((),)
     settled: Sequence["predicates.Test"] = ()    # the tests that every row in range passes
     equalities: int = -1                         # leading columns always fixed; -1 for a scan
@@ -61,7 +61,7 @@ def _fixed_columns(positions: list[int], bounds: Sequence["predicates.Bound"]) -
     return len(list(itertools.takewhile(fixed.__contains__, positions)))
 
 
-def _seek_on(partition: Partition, source: Source, tests: Sequence["predicates.Test"],
+def _seek_on(partition: ReadableIndex, source: Source, tests: Sequence["predicates.Test"],
              unready: set[Source]) -> Seek:
     positions = [column.position for column in partition.keys]
     alternatives: predicates.Alternatives = [[]]
@@ -81,14 +81,14 @@ def _seek_on(partition: Partition, source: Source, tests: Sequence["predicates.T
                 min(_fixed_columns(positions, bounds) for bounds in alternatives))
 
 
-def is_ordered_by(partition: Partition, order: Sequence[int]) -> bool:
+def is_ordered_by(partition: ReadableIndex, order: Sequence[int]) -> bool:
     return bool(order) and [c.position for c in partition.keys][:len(order)] == list(order)
 
 
 def choose_seek(table: Table, source: Source, tests: Sequence["predicates.Test"],
                 unready: set[Source], order: Sequence[int] = ()) -> Seek:
     """`unready` are the sources that have no current row yet, this one among them."""
-    partitions = [table.data.base] + [table.data.indexes[index.id] for index in table.indexes[1:]
-                                      if not index.filter and not index.disabled]
+    partitions = [table.data.index(index.id) for index in table.indexes
+                  if not index.filter and not index.disabled]
     return max((_seek_on(partition, source, tests, unready) for partition in partitions),
                key=lambda seek: (seek.equalities, is_ordered_by(seek.partition, order)))

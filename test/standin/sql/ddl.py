@@ -36,7 +36,7 @@ class DdlParser(QueryParser):
         options = self._options()
         while self.accept_any("ON", "TEXTIMAGE_ON"):
             if self.take().text.upper() not in ("PRIMARY", "DEFAULT"):
-                raise unsupported("filegroups and partition schemes")
+                raise unsupported("filegroups, and a partition scheme of an index")
         return options | self._options()
 
     def _index_keys(self) -> tuple[tuple[str, bool], ...]:
@@ -136,7 +136,9 @@ class DdlParser(QueryParser):
     def create(self) -> s.Statement:
         if self.accept("TABLE"):
             return s.CreateTable(self.dotted_name(), self.enclosed(self.table_elements),
-                                 self._storage_options())
+                                 self._on_scheme(), self._storage_options())
+        if self.accept("PARTITION"):
+            return self._create_partitioning()
         if self.peek().word in ("UNIQUE", "CLUSTERED", "NONCLUSTERED", "INDEX"):
             unique, clustered = self.accept("UNIQUE"), self._clustered()
             self.expect("INDEX")
@@ -160,6 +162,40 @@ class DdlParser(QueryParser):
             return s.CreatePolicy(self.dotted_name(), self.listed(self._policy_predicate),
                                   self._options())
         return self._create_key() or self._create_named()
+
+    def _on_scheme(self) -> Optional[s.OnScheme]:
+        if self.peek(2).word != "(" or not self.accept("ON"):
+            return None
+        return s.OnScheme(self.name(), self.enclosed(self.name))
+
+    def _create_partitioning(self) -> s.Statement:
+        if self.accept("SCHEME"):
+            name = self.name()
+            self.expect("AS", "PARTITION")
+            scheme = s.CreatePartitionScheme(name, self.name())
+            self.expect("ALL", "TO")
+            if self.enclosed(self.name).upper() != "PRIMARY":
+                raise unsupported("filegroups")
+            return scheme
+        self.expect("FUNCTION")
+        name, type = self.name(), self.enclosed(self.type_name)
+        self.expect("AS", "RANGE")
+        is_right = self.accept_any("LEFT", "RIGHT") == "RIGHT"
+        self.expect("FOR", "VALUES")
+        return s.CreatePartitionFunction(name, type, is_right, self.enclosed_list(self.scalar))
+
+    def _change_ranges(self) -> s.Statement:
+        name = self.name()
+        self.expect("(", ")")
+        splits = self.expect_any("SPLIT", "MERGE") == "SPLIT"
+        self.expect("RANGE")
+        return s.ChangeRanges(name, splits, self.enclosed(self.scalar))
+
+    def _switch(self, table: n.Name) -> s.Statement:
+        partition = self.integer() if self.accept("PARTITION") else 0
+        self.expect("TO")
+        return s.Switch(table, partition, self.dotted_name(),
+                        self.integer() if self.accept("PARTITION") else 0)
 
     def _create_key(self) -> Optional[s.Statement]:
         if self.accept("MASTER", "KEY"):
@@ -227,6 +263,8 @@ class DdlParser(QueryParser):
             index = None if self.accept("ALL") else self.name()
             self.expect("ON")
             return self._maintain(self.dotted_name(), index)
+        if self.accept("PARTITION", "FUNCTION"):
+            return self._change_ranges()
         if self.accept("DATABASE"):
             name = "" if self.accept("CURRENT") else self.name()
             if self.accept("ADD", "LOG", "FILE"):
@@ -279,8 +317,9 @@ class DdlParser(QueryParser):
 
     def _maintain(self, table: n.Name, index: Optional[str]) -> s.Statement:
         action = self.expect_any("REBUILD", "REORGANIZE", "DISABLE")
-        self.accept("PARTITION", "=", "ALL")
-        return s.MaintainIndex(table, action, index, self._options())
+        is_single = self.accept("PARTITION", "=") and not self.accept("ALL")
+        return s.MaintainIndex(table, action, index, (self.integer(),) if is_single else (),
+                               self._options())
 
     def _alter_table(self, table: n.Name) -> s.Statement:
         validate = not self.accept("WITH", "NOCHECK")
@@ -295,6 +334,8 @@ class DdlParser(QueryParser):
             enable = self.expect_any("ENABLE", "DISABLE") == "ENABLE"
             self.take()
             return s.TrackTable(table, enable, self._options())
+        if self.accept("SWITCH"):
+            return self._switch(table)
         if self.sees("REBUILD"):
             return self._maintain(table, "")
         self.expect("ALTER", "COLUMN")

@@ -110,7 +110,12 @@ class Parser(DdlParser):
 
     def _truncate(self) -> s.Statement:
         self.expect("TABLE")
-        return s.Truncate(self.dotted_name())
+        table = self.dotted_name()
+        if not self.accept("WITH", "(", "PARTITIONS"):
+            return s.Truncate(table, ())
+        partitions = self.enclosed_list(self.integer)
+        self.expect(")")
+        return s.Truncate(table, partitions)
 
     def _transaction(self, verb: str) -> s.Statement:
         named = self.accept_any("TRAN", "TRANSACTION", "WORK") in ("TRAN", "TRANSACTION")
@@ -136,7 +141,7 @@ class Parser(DdlParser):
         name = self.expect_kind("variable")
         self.accept("AS")
         if self.accept("TABLE"):
-            return s.CreateTable((name,), self.enclosed(self.table_elements), {})
+            return s.CreateTable((name,), self.enclosed(self.table_elements), None, {})
         return s.Declare(name, self.type_name(), self.scalar() if self.accept("=") else None)
 
     def _set(self) -> s.Statement:

@@ -170,9 +170,16 @@ class TableElements:
 
 
 @dataclass
+class OnScheme:
+    name: str
+    column: str
+
+
+@dataclass
 class CreateTable(Statement):
     table: Name
     elements: TableElements
+    scheme: Optional[OnScheme]
     options: Options
 
 
@@ -210,6 +217,7 @@ class SetMask(TableStatement):
 class MaintainIndex(TableStatement):
     action: str             # REBUILD, REORGANIZE or DISABLE
     index: Optional[str]    # None is ALL; empty is the table's own heap or clustered index
+    partitions: tuple[int, ...]     # empty is all
     options: Options
 
 
@@ -228,7 +236,35 @@ class TrackDatabase(Statement):
 
 @dataclass
 class Truncate(TableStatement):
-    pass
+    partitions: tuple[int, ...]     # empty is all
+
+
+@dataclass
+class Switch(TableStatement):
+    partition: int      # 0 if none is given
+    target: Name
+    target_partition: int
+
+
+@dataclass
+class CreatePartitionFunction(Statement):
+    name: str
+    type: TypeName
+    is_right: bool
+    boundaries: tuple[Node, ...]
+
+
+@dataclass
+class CreatePartitionScheme(Statement):
+    name: str
+    function: str
+
+
+@dataclass
+class ChangeRanges(Statement):
+    function: str
+    splits: bool    # or merges
+    boundary: Node
 
 
 @dataclass

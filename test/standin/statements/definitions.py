@@ -1,6 +1,6 @@
 """From the definitions in DDL to columns, indexes and constraints."""
 from dataclasses import replace
-from typing import Optional
+from typing import Optional, Sequence
 
 from ..engine.schema import Column, Index, Rule, Table
 from ..engine.session import Session
@@ -10,6 +10,8 @@ from ..query.expressions import compile_scalar
 from ..query.scope import Scope, table_source
 from ..sql import nodes as n
 from ..sql import statements as s
+from ..storage.rowsets import Rowset
+from ..storage.table_rows import Partitioning
 from ..values.collation import collation_named
 from ..values.types import INT, LEGACY_LOBS, MAX
 
@@ -139,6 +141,25 @@ def add_rule(session: Session, table: Table, definition: s.RuleDefinition, trust
                        on_delete=definition.on_delete)
     table.rules = (*table.rules, rule)
     return rule
+
+
+def partitioning_of(table: Table, scheme: s.OnScheme) -> Partitioning:
+    function = table.database.partition_schemes.get(scheme.name.lower())
+    if function is None:
+        raise SqlError(1921, f"Invalid partition scheme '{scheme.name}' specified.")
+    column = table.column(scheme.column)
+    if column.type != function.type:
+        raise SqlError(7726, f"Partition column '{column.name}' has a data type which is different "
+                             "from the partition function's parameter data type.")
+    return Partitioning(function, column.id, column.position)
+
+
+def numbered_rowsets(table: Table, numbers: Sequence[int]) -> Sequence[Rowset]:
+    """With no numbers, all."""
+    rowsets = table.data.rowsets
+    if numbers and not (table.data.partitioning and set(numbers) <= {*range(1, len(rowsets) + 1)}):
+        raise SqlError(7722, f"Invalid partition number specified for table '{table.name}'.")
+    return [rowsets[number - 1] for number in sorted(set(numbers))] or rowsets
 
 
 def mentions(formula: Optional[s.Formula], column: Column) -> bool:

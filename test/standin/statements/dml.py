@@ -100,7 +100,8 @@ def insert_rows(session: Session, table: Table, columns: list[Column], given: It
         table.last_identity = furthest(
             [int(values[identity.position]) for values in rows]
             + ([] if table.last_identity is None else [table.last_identity]))
-    if bulk and rows and not table.marked_for_cdc and (table.data.heap or not table.data.count):
+    if bulk and rows and not table.marked_for_cdc and not table.data.partitioning and (
+            table.indexes[0].id == 0 or not table.data.count):
         _bulk_insert(writer, rows)
     else:
         writer.insert(rows)
@@ -109,7 +110,7 @@ def insert_rows(session: Session, table: Table, columns: list[Column], given: It
 
 def _bulk_insert(writer: TableWriter, rows: list[Values]) -> None:
     """Fills new pages, and logs those in place of the rows."""
-    data, journal = writer.data, writer.journal
+    data, journal = writer.data.rowsets[0], writer.journal
     first = len(data.heap.pages) if data.heap else 0
     if data.heap:
         data.heap.with_room.clear()

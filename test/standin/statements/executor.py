@@ -17,7 +17,8 @@ from ..sql import statements as s
 from ..sql.parser import parse_batch, parse_parameters
 from ..values import temporal
 from ..values.types import NVARCHAR_MAX
-from . import administration, commands, dml, hooks, procedures, results, tables, triggers
+from . import (administration, commands, dml, hooks, partitions, procedures, results, tables,
+               triggers)
 
 T = TypeVar("T")
 HANDLERS: dict[type, Callable[[Session, Any], Optional[int]]] = {
@@ -29,6 +30,8 @@ HANDLERS: dict[type, Callable[[Session, Any], Optional[int]]] = {
     s.DropFromTable: tables.drop_from_table, s.AlterColumn: tables.alter_column,
     s.SetMask: tables.set_mask, s.MaintainIndex: tables.maintain_index,
     s.Truncate: tables.truncate, s.DropTable: tables.drop_table,
+    s.CreatePartitionFunction: partitions.create_function, s.Switch: partitions.switch,
+    s.CreatePartitionScheme: partitions.create_scheme, s.ChangeRanges: partitions.change_ranges,
     s.Administer: administration.administer, s.CreateType: administration.create_type,
     s.CreateSequence: administration.create_sequence,
     s.CreateRoutine: administration.create_routine, s.CreatePolicy: administration.create_policy,

@@ -1,12 +1,13 @@
 """Giving a table new storage: at its creation, on a rebuild, and on TRUNCATE."""
 from dataclasses import replace
-from typing import Optional
+from typing import Optional, Sequence
 
 from ..engine.schema import Column, Index, Table
 from ..engine.session import Session
 from ..errors import SqlError
 from ..storage.layout import Layout, Physical, uniquifier
 from ..storage.rowsets import LARGEST_ROW, Partition, Rowset
+from ..storage.table_rows import Partitioning, TableRows
 from .writing import TableWriter
 
 
@@ -16,8 +17,15 @@ def physical(column: Column, key_ordinal: int = 0) -> Physical:
 
 
 def _keys(table: Table, index: Index) -> list[Physical]:
+    """A clustering key takes in the partitioning column, which a unique key must have already."""
+    ids, partitioning = index.key_ids, table.data.partitioning
+    if partitioning and partitioning.column_id not in ids:
+        if index.unique:
+            raise SqlError(1908, "Partition columns for a unique index must be a subset of the "
+                                 "index key.")
+        ids += (partitioning.column_id,) * (index.id == 1)
     keys = [replace(physical(table.column_by_id(id), ordinal), sparse=False)
-            for ordinal, id in enumerate(index.key_ids, 1)]
+            for ordinal, id in enumerate(ids, 1)]
     return keys + [uniquifier(len(keys) + 1)] if index.id == 1 and not index.unique else keys
 
 
@@ -28,50 +36,67 @@ def check_width(table: Table, layout: Layout) -> Layout:
     return layout
 
 
-def _new_index(table: Table, index: Index, same_ids: Optional[Partition]) -> Partition:
+def _new_index(table: Table, rowset: Rowset, index: Index,
+               same_ids: Optional[Partition]) -> Partition:
     included = [replace(physical(table.column_by_id(id)), sparse=False) for id in index.included]
-    return table.data.new_index(index.id, _keys(table, index), included, same_ids)
+    return rowset.new_index(index.id, _keys(table, index), included, same_ids)
 
 
-def _empty_storage(table: Table, layout: Optional[Layout], kept: dict[int, Partition]) -> None:
+def empty_rowset(table: Table, layout: Optional[Layout] = None,
+                 kept: Sequence[Partition] = ()) -> Rowset:
     """The partitions in `kept` pass on their ids."""
-    base = table.indexes[0]
+    base, same_ids = table.indexes[0], {partition.index_id: partition for partition in kept}
     keys = _keys(table, base)
-    layout = layout or Layout(keys + [physical(column) for column in table.columns
-                                      if column.is_stored and column.id not in base.key_ids])
-    table.data = Rowset(table.id, check_width(table, layout),
-                        Partition(table.database.space, base.id, keys, (), kept.get(base.id)))
-    table.data.indexes = {index.id: _new_index(table, index, kept.get(index.id))
-                          for index in table.indexes[1:] if not index.disabled}
+    layout = layout or Layout(keys + [
+        physical(column) for column in table.columns
+        if column.is_stored and all(column.id != key.column_id for key in keys)])
+    rowset = Rowset(table.id, check_width(table, layout),
+                    Partition(table.database.space, base.id, keys, (), same_ids.get(base.id)))
+    rowset.indexes = {index.id: _new_index(table, rowset, index, same_ids.get(index.id))
+                      for index in table.indexes[1:] if not index.disabled}
+    return rowset
 
 
-def create_storage(table: Table) -> None:
-    _empty_storage(table, None, {})
+def create_storage(table: Table, partitioning: Optional[Partitioning]) -> None:
+    table.data = TableRows((), partitioning)
+    count = len(partitioning.function.boundaries) + 1 if partitioning else 1
+    table.data.rowsets = tuple(empty_rowset(table) for _ in range(count))
 
 
-def truncate(table: Table) -> None:
-    _empty_storage(table, table.data.layout, {p.index_id: p for p in table.data.partitions})
+def replace_rowsets(table: Table, replacements: dict[Rowset, Rowset]) -> None:
+    table.data.rowsets = tuple(replacements.get(old, old) for old in table.data.rowsets)
 
 
-def rebuild_table(session: Session, table: Table, indexes_too: bool) -> None:
-    """Every row moves to a new partition, and no row is logged."""
-    old = table.data
-    _empty_storage(table, None, {} if indexes_too else old.indexes)
+def truncate(table: Table, rowsets: Sequence[Rowset]) -> None:
+    table.data.count -= sum(map(table.data.count_in, rowsets))
+    replace_rowsets(table, {old: empty_rowset(table, old.layout, old.partitions)
+                            for old in rowsets})
+
+
+def rebuild_table(session: Session, table: Table, indexes_too: bool,
+                  rowsets: Sequence[Rowset] = ()) -> None:
+    """Every row of these rowsets, or of all, moves to a new partition, and no row is logged."""
+    rowsets = rowsets or table.data.rowsets
+    replace_rowsets(table, {
+        old: empty_rowset(table, None, [] if indexes_too else list(old.indexes.values()))
+        for old in rowsets})
     writer = TableWriter(session, table, "ALTER TABLE")
     with writer.journal.silence():
-        for old_row in old.rows():
+        for old_row in (row for old in rowsets for row in old.rows()):
             session.tick()
             row = writer.insert_base((0, *(old_row.values or ())[1:]))
             for index in writer.indexes:
                 writer.add_entry(index, row)
-    table.data.count = old.count
 
 
-def build_index(session: Session, table: Table, index: Index) -> None:
-    table.data.indexes = {**table.data.indexes, index.id: _new_index(table, index, None)}
+def build_index(session: Session, table: Table, index: Index,
+                rowsets: Sequence[Rowset] = ()) -> None:
+    rowsets = rowsets or table.data.rowsets
+    for rowset in rowsets:
+        rowset.indexes = {**rowset.indexes, index.id: _new_index(table, rowset, index, None)}
     writer = TableWriter(session, table, "CREATE INDEX")
     entry = next(entry for entry in writer.indexes if entry[0].id == index.id)
     with writer.journal.silence():
-        for row in table.data.rows():
+        for row in (row for rowset in rowsets for row in rowset.rows()):
             session.tick()
             writer.add_entry(entry, row)

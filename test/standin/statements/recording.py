@@ -69,8 +69,9 @@ class _Capturer:
         self.instance, count = instance, len(instance.column_ids)
         present = {column.id: column for column in table.columns if not column.computed}
         self.columns = [present.get(id) for id in instance.column_ids]
-        self.added_late = {column.column_id: column.null_bit
-                           for column in table.data.layout.columns if column.default}
+        self.range_of = table.data.range_of
+        self.added_late = [{column.column_id: column.null_bit for column in rowset.layout.columns
+                            if column.default} for rowset in table.data.rowsets]
         self.mask_bytes, self.every_column = (count + 7) // 8, (1 << count) - 1
         self.lob_limit = session.instance.configuration_in_use["max text repl size (B)"]
 
@@ -79,7 +80,7 @@ class _Capturer:
         values, width = (change.new, change.new_width) if is_new else (change.old, change.old_width)
         assert values
         value, type = values[column.position], column.type
-        if value is None or 0 < width < self.added_late.get(column.id, 0):
+        if value is None or 0 < width < self.added_late[self.range_of(values)].get(column.id, 0):
             return None
         if type.length != MAX:
             return value

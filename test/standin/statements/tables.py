@@ -62,7 +62,8 @@ def _begin_ddl(session: Session, table: Table) -> Journal:
     return session.current.journal(table.database)
 
 
-def add_table(session: Session, table: Table, elements: s.TableElements) -> None:
+def add_table(session: Session, table: Table, elements: s.TableElements,
+              scheme: Optional[s.OnScheme] = None) -> None:
     journal = _begin_ddl(session, table)
     register(session, table)
     may_cluster = not any(index.clustered for index in elements.indexes)
@@ -70,7 +71,7 @@ def add_table(session: Session, table: Table, elements: s.TableElements) -> None
         definitions.add_index(table, index, may_cluster)
     for rule in elements.rules:
         definitions.add_rule(session, table, rule, trusted=True)
-    rebuilding.create_storage(table)
+    rebuilding.create_storage(table, definitions.partitioning_of(table, scheme) if scheme else None)
     TableWriter(session, table, "CREATE TABLE")     # compiles the checks and filters
     table.database.system_tables.record(journal, table)
 
@@ -79,7 +80,7 @@ def create_table(session: Session, statement: s.CreateTable) -> None:
     table = new_table(session, statement.table)
     table.indexes = (Index(0, compression=definitions.compression_in(statement.options, "NONE")),)
     definitions.add_columns(session, table, statement.elements)
-    add_table(session, table, statement.elements)
+    add_table(session, table, statement.elements, statement.scheme)
 
 
 @contextlib.contextmanager
@@ -91,7 +92,8 @@ def altering(session: Session, name: n.Name, storage_too: bool = True) -> Iterat
                              "or you do not have permissions.")
     table = session.table(name, "Sch-M", keep=True)
     journal = _begin_ddl(session, table)
-    for part in (table, table.data, table.data.base):
+    rowsets = table.data.rowsets
+    for part in (table, table.data, *rowsets, *(rowset.base for rowset in rowsets)):
         journal.restore_on_undo(part)
     yield table
     if session.find((table.database.name, table.schema.name, table.name)) is table:
@@ -125,7 +127,7 @@ def _fill_column(session: Session, table: Table, column: Column, value: Any, log
         old = row.values or ()
         values = (*old[:column.position], value(old), *old[column.position + 1:])
         if logged and values[column.position] is not None:
-            table.data.update(journal, row, values, True, table.marked_for_cdc)
+            table.data.rowset_for(old).update(journal, row, values, True, table.marked_for_cdc)
         row.values = values
 
 
@@ -141,8 +143,8 @@ def _add_stored_column(session: Session, table: Table, column: Column, with_valu
             default() == default()):
         stored = replace(stored, default=Variant(type_, default()))
     if column.is_stored:
-        table.data.set_layout(
-            rebuilding.check_width(table, Layout([*table.data.layout.columns, stored])))
+        table.data.change_layouts(
+            lambda layout: rebuilding.check_width(table, Layout([*layout.columns, stored])))
     writer = TableWriter(session, table, "ALTER TABLE")
 
     def value(old: Any) -> Any:
@@ -187,6 +189,8 @@ def _refuse_if_used(table: Table, column: Column, defaults_too: bool) -> None:
     users += [c.name for c in table.columns if definitions.mentions(c.computed, column)]
     users += [rule.name for rule in table.rules if (defaults_too or rule.kind != "D") and (
         column.id in rule.columns or definitions.mentions(rule.formula, column))]
+    if table.data.partitioning and table.data.partitioning.column_id == column.id:
+        users.append(table.name)
     if users:
         raise SqlError(5074, f"The object '{users[0]}' is dependent on column '{column.name}'.")
 
@@ -207,8 +211,8 @@ def alter_column(session: Session, statement: s.AlterColumn) -> None:
             if new.nullable != old.nullable:
                 _refuse_if_used(table, old, defaults_too=False)
             replace_column(table, new)
-            table.data.set_layout(table.data.layout.changed(old.id, type=new.type,
-                                                            nullable=new.nullable))
+            table.data.change_layouts(
+                lambda layout: layout.changed(old.id, type=new.type, nullable=new.nullable))
         else:
             _refuse_if_used(table, old, defaults_too=new.type.name != old.type.name)
             retype(session, table, old, replace(new, position=table.width))
@@ -222,8 +226,8 @@ def retype(session: Session, table: Table, old: Column, new: Column) -> None:
     convert = session.converter(old.type, new.type, Mode.STORE)
     table.width += 1
     _widen_rows(session, table)
-    table.data.set_layout(rebuilding.check_width(
-        table, Layout([*table.data.layout.without(old.id).columns, rebuilding.physical(new)])))
+    table.data.change_layouts(lambda layout: rebuilding.check_width(
+        table, Layout([*layout.without(old.id).columns, rebuilding.physical(new)])))
     replace_column(table, new)
     _fill_column(session, table, new,
                  lambda values: None if values[old.position] is None
@@ -247,7 +251,7 @@ def _drop_index(session: Session, table: Table, index: Index) -> None:
         rebuilding.rebuild_table(session, table, indexes_too=True)
     else:
         table.indexes = tuple(i for i in table.indexes if i is not index)
-        table.data.indexes = {id: p for id, p in table.data.indexes.items() if id != index.id}
+        table.data.drop_index(index.id)
 
 
 def _drop_part(session: Session, table: Table, kind: str, name: str) -> bool:
@@ -258,7 +262,8 @@ def _drop_part(session: Session, table: Table, kind: str, name: str) -> bool:
         if len(table.columns) == 1:
             raise SqlError(4923, f"'{name}' is the only data column in table '{table.name}'.")
         table.columns = tuple(c for c in table.columns if c is not column)
-        table.data.set_layout(table.data.layout.without(column.id))
+        dropped = column.id
+        table.data.change_layouts(lambda layout: layout.without(dropped))
     elif index and kind == ("CONSTRAINT" if index.constraint else "INDEX"):
         _drop_index(session, table, index)
     elif kind == "CONSTRAINT" and rules != table.rules:
@@ -290,7 +295,8 @@ def _reorganize(session: Session, statement: s.MaintainIndex) -> None:
     table = session.table(statement.table, "IX")
     session.require("ALTER", table)
     chosen = [index.id for index in _chosen_indexes(table, statement.index)]
-    for partition in table.data.partitions:
+    rowsets = definitions.numbered_rowsets(table, statement.partitions)
+    for partition in (each for rowset in rowsets for each in rowset.partitions):
         if partition.index_id in chosen:
             outer = Journal(table.database.log, "ReorderPages", [], session.id)
             with outer.system("AllocUnlinkedReorgPage") as system:
@@ -303,18 +309,21 @@ def maintain_index(session: Session, statement: s.MaintainIndex) -> None:
     if statement.action == "REORGANIZE":
         return _reorganize(session, statement)
     with redefining(session, statement.table, storage_too=False) as table:
+        if statement.partitions and "DATA_COMPRESSION" in statement.options:
+            raise unsupported("compressing a single partition")
         for old in _chosen_indexes(table, statement.index):
             index = replace(old, disabled=statement.action == "DISABLE", compression=(
                 definitions.compression_in(statement.options, old.compression)))
             table.indexes = tuple(index if i is old else i for i in table.indexes)
+            rowsets = definitions.numbered_rowsets(table, statement.partitions)
             if index.disabled and index.id <= 1:
                 raise unsupported("disabling a clustered index")
             if index.disabled:
-                table.data.indexes = {i: p for i, p in table.data.indexes.items() if i != index.id}
+                table.data.drop_index(index.id)
             elif index.id <= 1:
-                rebuilding.rebuild_table(session, table, indexes_too=index.id == 0)
+                rebuilding.rebuild_table(session, table, index.id == 0, rowsets)
             else:
-                rebuilding.build_index(session, table, index)
+                rebuilding.build_index(session, table, index, rowsets)
 
 
 def _refuse_if_referenced(table: Table, number: int) -> None:
@@ -323,14 +332,17 @@ def _refuse_if_referenced(table: Table, number: int) -> None:
 
 
 def truncate(session: Session, statement: s.Truncate) -> None:
-    has_pages = session.table(statement.table, "Sch-M", True).data.base.unit(IN_ROW).first_page
-    with altering(session, statement.table, bool(has_pages)) as table:
+    rowsets = definitions.numbered_rowsets(session.table(statement.table, "Sch-M", True),
+                                           statement.partitions)
+    has_pages = any(rowset.base.unit(IN_ROW).first_page for rowset in rowsets)
+    with altering(session, statement.table, has_pages) as table:
         _refuse_if_referenced(table, 4712)
         if table.marked_for_cdc:
             raise SqlError(4711, f"Cannot truncate table '{table.name}' because it is published "
                                  "for replication or enabled for Change Data Capture.")
-        rebuilding.truncate(table)
-        table.last_identity = None
+        rebuilding.truncate(table, rowsets)
+        if not statement.partitions:
+            table.last_identity = None
         if table.tracking:
             table.tracking = TrackedTable(len(table.database.tracking.stamps),
                                           table.tracking.tracks_columns)

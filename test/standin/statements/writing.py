@@ -9,13 +9,13 @@ from ..query.expressions import compile_scalar
 from ..query.predicates import compile_test
 from ..query.scope import Expr, Scope, table_source
 from ..storage.layout import column_count
-from ..storage.rowsets import Partition, Row, Values
+from ..storage.rowsets import Row, Rowset, Values
 from ..values.convert import Mode
 from ..values.types import HIGHEST, NVARCHAR_MAX, sort_key
 from .recording import RowChange, record
 
 Change = tuple[Row, Optional[Values]]       # a row, and its new values; None deletes it
-KeptIndex = tuple[Index, Partition, Optional[Callable[[], Any]]]    # the last is its filter
+KeptIndex = tuple[Index, Optional[Callable[[], Any]]]       # with its filter
 
 
 def storing(session: Session, value: Expr, column: Column) -> Callable[[], Any]:
@@ -28,9 +28,10 @@ def _rows_with(session: Session, table: Table, column_ids: Sequence[int],
     """The live rows with these values, through an index if one starts with the columns."""
     columns = [table.column_by_id(id) for id in column_ids]
     keys = {c.position: (sort_key(c.type), sort_key(c.type)(v)) for c, v in zip(columns, wanted)}
-    tree = table.data.base.tree
+    indexes = [table.data.index(index.id) for index in table.indexes if not index.disabled]
+    tree = indexes[0].tree
     prefix: tuple[Any, ...] = ()
-    for partition in table.data.partitions:
+    for partition in indexes:
         leading = [column.position for column in partition.keys[:len(keys)]]
         if set(leading) == set(keys):
             tree, prefix = partition.tree, tuple(keys[position][1] for position in leading)
@@ -55,12 +56,12 @@ class TableWriter:
                           for c in table.columns if c.computed]
         self._checks = [(rule, compile_test(scope, rule.formula.node).run)
                         for rule in table.rules if rule.kind == "C" and rule.formula]
-        self.indexes = [(index, self.data.indexes[index.id],
-                         compile_test(scope, index.filter.node).run if index.filter else None)
-                        for index in table.indexes[1:] if not index.disabled]
+        self.indexes: list[KeptIndex] = [
+            (index, compile_test(scope, index.filter.node).run if index.filter else None)
+            for index in table.indexes[1:] if not index.disabled]
         self._required = [c for c in table.columns if not c.nullable]
         self._row_versions = [c.position for c in table.columns if c.type.name == "timestamp"]
-        self._uniquified = any(column.is_uniquifier for column in self.data.base.keys)
+        self._uniquified = any(column.is_uniquifier for column in self.data.rowsets[0].base.keys)
 
     @property
     def _is_watched(self) -> bool:
@@ -107,23 +108,24 @@ class TableWriter:
         return SqlError(2627 if kind else 2601, f"{cause} The duplicate key value is ({key}).",
                         severity=14)
 
-    def _row_for(self, values: Values) -> Row:
+    def _row_for(self, rowset: Rowset, values: Values) -> Row:
         """A new row, or the deleted one with the same clustering key."""
-        while not self.data.heap and (cell := self.data.base.tree.find(self.data.base.key(values))):
+        while not rowset.heap and (cell := rowset.base.tree.find(rowset.base.key(values))):
             row: Row = cell.row
             if row.owner in (None, self.transaction):
                 if not cell.ghost:
                     raise self._duplicate(self.table.indexes[0], values)
                 return row
             self.transaction.wait_to_own(row)
-        return Row(next(self.data.space.serials))
+        return Row(next(rowset.space.serials))
 
     def insert_base(self, values: Values, moved: Any = None) -> Row:
+        rowset = self.data.rowset_for(values)
         if self._uniquified:
-            values = self.data.next_uniquifier(values)
-        row = self._row_for(values)
+            values = rowset.next_uniquifier(values)
+        row = self._row_for(rowset, values)
         self.transaction.prepare_write(self.journal, row)
-        self.data.insert(self.journal, row, values, self.table_locked, moved)
+        rowset.insert(self.journal, row, values, self.table_locked, moved)
         return row
 
     def _covers(self, passes: Optional[Callable[[], Any]], values: Optional[Values]) -> bool:
@@ -131,9 +133,11 @@ class TableWriter:
         return values is not None and (passes is None or bool(passes()))
 
     def add_entry(self, kept: KeptIndex, row: Row) -> None:
-        (index, partition, passes), values = kept, row.values
+        (index, passes), values = kept, row.values
         if values is None or not self._covers(passes, values):
             return
+        rowset = self.data.rowset_for(values)
+        partition = rowset.indexes[index.id]
         key = partition.key(values)
         while index.unique:
             cells = list(partition.tree.scan(key, (*key, HIGHEST)))
@@ -144,7 +148,7 @@ class TableWriter:
                 break
             else:
                 raise self._duplicate(index, values)
-        self.data.add_entry(self.journal, partition, row, values, self.table_locked)
+        rowset.add_entry(self.journal, partition, row, values, self.table_locked)
 
     def _count(self, rows: int) -> None:
         self.data.count += rows
@@ -171,7 +175,7 @@ class TableWriter:
         for row, new in changes:
             self.session.tick()
             old, image = row.values, row.cell.image
-            later.append(self._change_row(row, new))
+            later.append(self._change_row(self.data.rowset_for(old), row, new))
             if self._is_watched:
                 noted.append(RowChange(old, new, self.journal.last, column_count(image),
                                        column_count(row.cell.image) if row.values else 0))
@@ -187,7 +191,16 @@ class TableWriter:
         self.check_parents(pairs)
         self._check_children(pairs)
 
-    def _change_row(self, row: Row, new: Optional[Values]) -> tuple[Any, list[Any]]:
+    def move(self, row: Row, giver: Rowset) -> None:
+        """Takes a row from a partition where it no longer belongs."""
+        values = row.values or ()
+        self._change_row(giver, row, None)
+        placed = self.insert_base(values)
+        for index in self.indexes:
+            self.add_entry(index, placed)
+
+    def _change_row(self, rowset: Rowset, row: Row,
+                    new: Optional[Values]) -> tuple[Any, list[KeptIndex]]:
         """Returns what is left to do: the off-row values to move, if the row moves, and indexes."""
         self.transaction.prepare_write(self.journal, row)
         old = row.values or ()
@@ -196,16 +209,19 @@ class TableWriter:
             return new is None or any(old[c.position] != new[c.position] for c in columns)
 
         moved = None
-        if new is None or differs(self.data.base.keys):
-            moved = self.data.delete(self.journal, row, self.table_locked, new)
+        if new is None or self.data.rowset_for(new) is not rowset:
+            moved = rowset.delete(self.journal, row, self.table_locked)
+        elif differs(rowset.base.keys):
+            moved = rowset.delete(self.journal, row, self.table_locked, new)
         else:
-            self.data.update(self.journal, row, new, self.table_locked, self.table.marked_for_cdc)
-        touched = [(index, partition, passes) for index, partition, passes in self.indexes
-                   if moved is not None or differs(partition.index_layout.columns)
+            rowset.update(self.journal, row, new, self.table_locked, self.table.marked_for_cdc)
+        touched = [(index, passes) for index, passes in self.indexes
+                   if moved is not None or differs(rowset.indexes[index.id].index_layout.columns)
                    or self._covers(passes, old) != self._covers(passes, new)]
-        for _, partition, passes in touched:
+        for index, passes in touched:
             if self._covers(passes, old):
-                self.data.remove_entry(self.journal, partition, row, old, self.table_locked)
+                rowset.remove_entry(self.journal, rowset.indexes[index.id], row, old,
+                                    self.table_locked)
         return moved, touched
 
     def _changed_keys(self, column_ids: Sequence[int],

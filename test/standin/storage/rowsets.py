@@ -1,4 +1,4 @@
-"""A table's rows: its heap or clustered index, its other indexes and its off-row values."""
+"""One partition's rows: its heap or clustered index, its other indexes and off-row values."""
 import struct
 from dataclasses import replace
 from typing import Any, NamedTuple, Optional, Sequence
@@ -71,7 +71,6 @@ class Rowset:
         self.object_id, self.base, self.space = object_id, base, base.space
         self.indexes: dict[int, Partition] = {}
         self.heap = Heap(base.unit(IN_ROW)) if base.index_id == 0 else None
-        self.count = 0
         self.lob_stores: dict[int, LobStore] = {}
         self.set_layout(layout)
 
@@ -87,6 +86,9 @@ class Rowset:
     @property
     def partitions(self) -> list[Partition]:
         return [self.base, *self.indexes.values()]
+
+    def partition(self, index_id: int) -> Partition:
+        return self.base if index_id <= 1 else self.indexes[index_id]
 
     def rows(self) -> list[Row]:
         return [cell.row for cell in self.base.tree.scan(*EVERYTHING) if not cell.ghost]
