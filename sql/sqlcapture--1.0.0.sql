@@ -106,6 +106,7 @@ CREATE TABLE sqlcapture.source_table (
 	load_began timestamptz,
 	history_after sqlcapture.lsn,	-- history is kept of later commits
 	verified_at timestamptz,
+	partition_digest text,			-- in mode cdc: of the partitions that were loaded
 	own_rows bytea,					-- of a file source: the system rows that describe it
 	UNIQUE (pipeline_id, source_schema, source_table)
 );

@@ -29,18 +29,21 @@
 /* Up to this size a table is emptied by DELETE, which neither blocks nor misleads its readers. */
 #define MOST_PAGES_TO_DELETE 2048
 
-static void
+static uint64
 run_as(Oid role, const char *sql)
 {
 	SavedIdentity saved;
+	uint64 rows;
 
 	identity_assume(role, &saved);
 	SPI_connect();
 	if (SPI_execute(sql, false, 0) < 0)
 		elog(ERROR, "could not run \"%s\"", sql);
+	rows = SPI_processed;
 	SPI_finish();
 	identity_restore(&saved);
 	CommandCounterIncrement();
+	return rows;
 }
 
 static Oid
@@ -60,6 +63,15 @@ void
 target_run(const TrackedTable *table, const char *sql)
 {
 	run_as(owner_of_target(table), sql);
+}
+
+bool
+target_has_more_rows_than(const TrackedTable *table, int64 rows)
+{
+	Oid owner = owner_of_target(table);
+
+	return run_as(owner, psprintf("SELECT FROM %s OFFSET " INT64_FORMAT " LIMIT 1",
+								  relation_label(table->target), rows)) > 0;
 }
 
 void

@@ -34,6 +34,7 @@ extern void target_retype(const TrackedTable *table, const char *column, const c
 /* These run as the target's owner. */
 extern void target_run(const TrackedTable *table, const char *sql);
 extern void target_alter(const TrackedTable *table, const char *action);
+extern bool target_has_more_rows_than(const TrackedTable *table, int64 rows);
 
 /* The type of a column that we create, and its name in SQL. */
 extern MappedType target_type_for(const SourceColumn *column);

@@ -103,6 +103,13 @@ changes_fragment(const LogRecord *record)
 }
 
 static void
+doubt_truncation(Capture *capture, FollowedTable *table)
+{
+	capture_doubt(capture, table, FAULT_TRUNCATE,
+				  "only some of its partitions were seen to be truncated");
+}
+
+static void
 apply_row_record(Capture *capture, FollowedPartition *partition, const LogRecord *record)
 {
 	FollowedTable *table = partition->owner;
@@ -140,6 +147,8 @@ apply_record(void *arg, const LogRecord *record)
 		catalog_watch_apply(capture, record);
 	else if (effects == NULL || effects->doubt != NULL)
 		; /* nothing more to learn */
+	else if (effects->partitions_truncated > 0 && record_changes_row(record))
+		doubt_truncation(capture, partition->owner);
 	else if (record_changes_row(record))
 		apply_row_record(capture, partition, record);
 	else if (record->operation == LOP_HOBT_DELTA)
@@ -183,8 +192,7 @@ finish_table(Capture *capture, FollowedTable *table)
 		capture_doubt(capture, table, FAULT_BULK_PAGE_IMAGE,
 					  "rows were written as whole pages, with no log record for each");
 	if (effects->partitions_truncated > 0)
-		capture_doubt(capture, table, FAULT_TRUNCATE,
-					  "only some of its partitions were seen to be truncated");
+		doubt_truncation(capture, table);
 
 	if (effects->doubt != NULL)
 	{

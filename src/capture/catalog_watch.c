@@ -186,17 +186,23 @@ watch_rowsets(const CatalogChange *change)
 	}
 }
 
+/* The table is truncated once each partition is, with no change of a row in between. */
 static void
-truncate_partition(const CatalogChange *change, FollowedTable *table)
+truncate_partition(const CatalogChange *change, FollowedPartition *partition)
 {
+	FollowedTable *table = partition->owner;
 	TransactionEffects *effects = capture_touch(change->capture, table);
 
 	if (effects != NULL && change->capture->is_examining)
 		effects->has_other_rows |= effects->partitions_born == 0;
 	if (effects == NULL || effects->doubt != NULL || change->capture->is_examining ||
-		++effects->partitions_truncated < table->table->def.partition_count)
+		partition->is_truncated)
 		return;
-	effects->partitions_truncated = 0;
+	partition->is_truncated = true;
+	if (++effects->partitions_truncated < table->table->def.partition_count)
+		return;
+	while (effects->partitions_truncated > 0)
+		table->partitions[--effects->partitions_truncated].is_truncated = false;
 	batch_begin();
 	table_in_hand = table->table;
 	change->capture->tracker->truncate(change->capture, table);
@@ -206,7 +212,7 @@ truncate_partition(const CatalogChange *change, FollowedTable *table)
 
 /* A first page that is allocated row by row is noted by another operation, never by an update. */
 static void
-watch_page_pointers(const CatalogChange *change, FollowedTable *table)
+watch_page_pointers(const CatalogChange *change, FollowedPartition *partition)
 {
 	uint8_t before;
 	uint8_t after;
@@ -215,9 +221,9 @@ watch_page_pointers(const CatalogChange *change, FollowedTable *table)
 		(before == 0) != (after == 0))
 	{
 		if (after == 0)
-			truncate_partition(change, table);
+			truncate_partition(change, partition);
 		else
-			note_birth(change, table, false);
+			note_birth(change, partition->owner, false);
 	}
 }
 
@@ -242,8 +248,8 @@ watch_units(const CatalogChange *change)
 	else if (change->operation == LOP_DELETE_ROWS ||
 			 update_touches(change->update, ALLOCUNITS_KIND, ALLOCUNITS_OWNER_END - 1))
 		doubt_if_news(change, table, FAULT_PHYSICAL_REMAP, "its pages were dropped or handed over");
-	else if (table != NULL)
-		watch_page_pointers(change, table);
+	else if (partition != NULL)
+		watch_page_pointers(change, partition);
 }
 
 /* A deleted row tells nothing: a rebuild deletes them too, and a dropped column gets a new one. */

@@ -45,6 +45,29 @@ followed_lay_out(Followed *followed, FollowedTable *entry)
 	byte_map_put(followed->by_object, KEY_OF(def->object_id), entry);
 }
 
+static int
+latest_layout_first(const ListCell *a, const ListCell *b)
+{
+	return lsn_compare(((const FollowedTable *) lfirst(b))->table->layout_lsn,
+					   ((const FollowedTable *) lfirst(a))->table->layout_lsn);
+}
+
+/*
+ * A partition that was switched can be in two layouts.  The older has it, since the stream has not
+ * passed the switch yet, and will stop there for that table.
+ */
+static void
+lay_out_all(Followed *followed)
+{
+	List *in_order = list_copy(followed->tables);
+	ListCell *cell;
+
+	list_sort(in_order, latest_layout_first);
+	foreach(cell, in_order)
+		followed_lay_out(followed, lfirst(cell));
+	list_free(in_order);
+}
+
 Followed *
 followed_create(List *tracked_tables)
 {
@@ -63,9 +86,9 @@ followed_create(List *tracked_tables)
 			continue;
 		entry = palloc0(sizeof(FollowedTable));
 		entry->table = table;
-		followed_lay_out(followed, entry);
 		followed->tables = lappend(followed->tables, entry);
 	}
+	lay_out_all(followed);
 	table_in_hand = NULL;
 	return followed;
 }

@@ -18,6 +18,7 @@ typedef struct FollowedPartition
 	PartitionDef *def;
 	KeyLayout clustering;
 	const StoredColumn **stored; /* by TableDef.columns */
+	bool is_truncated;			 /* and counted in the owner's partitions_truncated */
 } FollowedPartition;
 
 /* What the transaction being applied has done to a table. */

@@ -98,7 +98,12 @@ has_other_large_columns(const LiveTable *live)
 		if (live->table->def.columns[i].type.length == LENGTH_MAX)
 			return true;
 	}
-	return live->table->def.partitions[0].has_overflow_pages;
+	for (int i = 0; i < live->table->def.partition_count; i++)
+	{
+		if (live->table->def.partitions[i].has_overflow_pages)
+			return true;
+	}
+	return false;
 }
 
 void

@@ -282,8 +282,8 @@ check_table(CdcChecker *checker, const TableDef *def)
 		check_column(checker, def, &def->columns[i]);
 	if (instance != NULL && instance->allows_switch && cdc_is_partitioned(catalog->columns, def))
 		finding_warning(checker->findings, "partition-switch", def,
-						"rows that ALTER TABLE ... SWITCH moves are not captured, and the switch "
-						"is noticed only if cdc.ddl_history lists it",
+						"rows that ALTER TABLE ... SWITCH moves are not captured, so the table is "
+						"copied again whenever its partitions are replaced, also by a rebuild",
 						fix_new_instance(checker, def, instances, ", @allow_partition_switch = 0"));
 }
 

@@ -15,6 +15,7 @@
 
 #include "common/report.h"
 #include "format/sql_type.h"
+#include "source/cdc_switches.h"
 #include "source/cdc_tables.h"
 #include "state/store.h"
 
@@ -349,12 +350,17 @@ SurveyResult
 cdc_tables_survey(CdcTables *tables, Lsn horizon)
 {
 	Survey survey = {.tables = tables, .horizon = horizon};
+	List *switched;
 	ListCell *cell;
 
 	tables->catalog.instances = cdc_instances(tables->connection);
 	survey.changed_defs = examine_definitions(tables);
 	foreach(cell, tables->all)
 		survey_table(&survey, lfirst(cell));
+	switched = survey.stopped_any ? NIL : cdc_switched_tables(tables);
+	foreach(cell, switched)
+		renew(&survey, lfirst(cell), RENEW_ROWS, FAULT_PHYSICAL_REMAP,
+			  "has other partitions now, and rows that were switched in are not captured");
 	tables->catalog.instances = NULL;
 	if (survey.stopped_any)
 		return SURVEY_STOPPED_TABLES;

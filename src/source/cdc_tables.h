@@ -40,6 +40,10 @@ typedef struct CdcTable
 	int32 instance_id;
 	int *ordinals;		/* by TableDef.columns; 0 for a column that is never trusted */
 	ColumnTrust *trust; /* likewise */
+
+	bool is_counted;
+	int64 rows_at_least;  /* that it has at the position */
+	int64 window_deletes; /* read, and not yet surveyed */
 } CdcTable;
 
 typedef struct CdcTables

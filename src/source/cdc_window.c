@@ -59,7 +59,7 @@ has_changed(const CdcWindow *window, Bytes mask, int ordinal)
 static void
 add_row(CdcWindow *window, int table_number, const CdcRow *row)
 {
-	const CdcTable *table = list_nth(window->tables->all, table_number);
+	CdcTable *table = list_nth(window->tables->all, table_number);
 	StringInfo record = &window->record;
 	uint8_t header[AT_COLUMNS];
 
@@ -82,6 +82,7 @@ add_row(CdcWindow *window, int table_number, const CdcRow *row)
 	SET_VARSIZE(record->data, record->len);
 	tuplesort_putdatum(window->sorted, PointerGetDatum(record->data), false);
 	window->bytes += record->len;
+	table->window_deletes += row->operation == CDC_DELETE;
 }
 
 static void

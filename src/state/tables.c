@@ -194,8 +194,8 @@ read_tables(int32 pipeline_id, int32 table_id)
 		"SELECT id, source_schema, source_table, state, generation, target, target_is_ours, "
 		"object_id IS NOT NULL, object_id, start_lsn, layout_lsn, births_missing, "
 		"streaming_lsn, restart_lsn, renewal, renewal_code, renewal_cause, is_healing, fresh_copy, "
-		"own_rows FROM sqlcapture.source_table WHERE pipeline_id = $1 AND $2 IN (0, id) "
-		"ORDER BY id",
+		"own_rows, partition_digest FROM sqlcapture.source_table "
+		"WHERE pipeline_id = $1 AND $2 IN (0, id) ORDER BY id",
 		"ii", pipeline_id, table_id);
 	List *tables = NIL;
 
@@ -218,6 +218,7 @@ read_tables(int32 pipeline_id, int32 table_id)
 		table->births_missing = store_int(rows);
 		read_renewal(table, rows);
 		table->def.own_rows = store_bytes(rows);
+		table->partition_digest = store_text(rows);
 		if (table_is_followed(table))
 		{
 			read_columns(table);
@@ -341,6 +342,13 @@ table_save_own_rows(const TrackedTable *table)
 }
 
 void
+table_save_partition_digest(const TrackedTable *table)
+{
+	store_run("UPDATE sqlcapture.source_table SET partition_digest = $2 WHERE id = $1", "it",
+			  table->id, table->partition_digest);
+}
+
+void
 table_save_page_kinds(const TrackedTable *table, const PartitionDef *partition)
 {
 	store_run("UPDATE sqlcapture.source_partition SET has_lob_pages = $3, has_overflow_pages = $4 "
@@ -439,7 +447,7 @@ table_forget(TrackedTable *table)
 	delete_layout(table);
 	problem_clear(table->pipeline_id, table->id);
 	store_run("UPDATE sqlcapture.source_table SET rows_loaded = 0, load_began = NULL, "
-			  "verified_at = NULL WHERE id = $1",
+			  "verified_at = NULL, partition_digest = NULL WHERE id = $1",
 			  "i", table->id);
 
 	table->state = TABLE_LOADING;
@@ -449,6 +457,7 @@ table_forget(TrackedTable *table)
 	table->renewal = RENEW_NOTHING;
 	table->is_healing = false;
 	table->births_missing = 0;
+	table->partition_digest = NULL;
 	table_save(table);
 }
 

@@ -55,6 +55,8 @@ typedef struct TrackedTable
 	Lsn streaming_lsn; /* until here, the log's rows may be older than def */
 	Lsn restart_lsn;   /* set while the stream has to go back for the table */
 
+	const char *partition_digest; /* see source/cdc_switches.c */
+
 	Renewal renewal;
 	FaultCode renewal_code; /* FAULT_NONE if the user asked for it */
 	const char *renewal_cause;
@@ -102,6 +104,7 @@ extern void table_save(const TrackedTable *table);
 extern void table_save_layout(const TrackedTable *table);
 
 extern void table_save_own_rows(const TrackedTable *table);
+extern void table_save_partition_digest(const TrackedTable *table);
 extern void table_save_page_kinds(const TrackedTable *table, const PartitionDef *partition);
 
 /* Loaders hold it shared while they write; table_forget takes it exclusively. */

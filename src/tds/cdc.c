@@ -46,6 +46,12 @@ static const char statement_facts[] =
 	"UNION ALL SELECT object_id, 0, 1 FROM cdc.change_tables WHERE HAS_PERMS_BY_NAME("
 	"N'cdc.' + QUOTENAME(capture_instance + N'_CT'), N'OBJECT', N'SELECT') = 1";
 
+/* Ids count up in steps of 65536.  They are squared, since two other ones may have the same sum. */
+static const char statement_partition_digests[] =
+	"SELECT object_id, CAST(SUM(CAST(partition_id / 65536 AS decimal(15, 0)) "
+	"* (partition_id / 65536)) AS varchar(40)) "
+	"FROM sys.partitions WHERE index_id <= 1 AND object_id IN (%s) GROUP BY object_id";
+
 /* clang-format on */
 
 struct CdcColumns
@@ -106,6 +112,36 @@ List *
 cdc_instances_of(ByteMap *instances, const TableDef *table)
 {
 	return byte_map_get(instances, (Bytes){(const uint8_t *) &table->object_id, sizeof(int32)});
+}
+
+ByteMap *
+cdc_partition_digests(TdsConnection *connection, List *tables)
+{
+	ByteMap *digests = byte_map_create(CurrentMemoryContext, 64, NULL);
+	StringInfoData ids;
+	Result result;
+	ListCell *cell;
+
+	initStringInfo(&ids);
+	foreach(cell, tables)
+		appendStringInfo(&ids, "%s%d", ids.len > 0 ? ", " : "",
+						 ((const TableDef *) lfirst(cell))->object_id);
+	result =
+		tds_query(connection, psprintf(statement_partition_digests, ids.data), 2, WAIT_BRIEFLY);
+	while (tds_next_row(result))
+	{
+		int32 *object_id = palloc(sizeof(int32));
+
+		*object_id = (int32) tds_integer(result, 0);
+		byte_map_put(digests, (Bytes){(uint8_t *) object_id, sizeof(int32)}, tds_text(result, 1));
+	}
+	return digests;
+}
+
+const char *
+cdc_partition_digest_of(ByteMap *digests, const TableDef *table)
+{
+	return byte_map_get(digests, (Bytes){(const uint8_t *) &table->object_id, sizeof(int32)});
 }
 
 CdcColumns *

@@ -52,6 +52,12 @@ extern bool cdc_is_computed(const CdcColumns *columns, const TableDef *table, in
 extern bool cdc_is_partitioned(const CdcColumns *columns, const TableDef *table);
 extern bool cdc_is_readable(const CdcColumns *columns, const CdcInstance *instance);
 
+/* Maps each of these TableDefs to a text that changes with the ids of its partitions. */
+extern ByteMap *cdc_partition_digests(TdsConnection *connection, List *tables);
+
+/* NULL if the table is gone. */
+extern const char *cdc_partition_digest_of(ByteMap *digests, const TableDef *table);
+
 /* The capture job's latest session.  Empty scans in a row share one. */
 typedef struct CdcScan
 {

@@ -25,20 +25,6 @@ def run(pipeline, *statements):
         pipeline.source.execute(statement)
 
 
-@pytest.fixture(params=["at once", "after a pause"])
-def then(request):
-    """Runs statements and compares. After a pause, the catalog is far ahead of the stream."""
-    def run_and_compare(pipeline, *statements):
-        if request.param == "after a pause":
-            pipeline.pause()
-        run(pipeline, *statements)
-        if request.param == "after a pause":
-            pipeline.start()
-        pipeline.assert_equal_to_source()
-
-    return run_and_compare
-
-
 def test_a_column_with_a_default_that_only_the_catalog_has(follow):
     pipeline = follow("CREATE TABLE c (id int PRIMARY KEY); INSERT c VALUES (1), (2)")
     pipeline.setup.add_column(pipeline.source, "c", "ALTER TABLE c ADD tier int NOT NULL DEFAULT 4")

@@ -8,6 +8,7 @@ from support.modes.cdc import disable, enable
 from support.pipeline import problem_raised_by
 from support.tsql import numbers
 from support.watching import Observer
+from support.workload import BY_RANGE, PARTITION_SCHEME
 
 pytestmark = pytest.mark.every_mode
 
@@ -104,8 +105,11 @@ def test_the_source_goes_back_in_time(follow):
 
 
 def test_maintenance_night(follow, mode):
-    """The stand-in has no partitions to switch; test_live_halts.py has a truncated one."""
-    pipeline = follow(TWO_TABLES + f" INSERT a SELECT 10 + n, 0 FROM {numbers(491)}")
+    pipeline = follow(f"""{PARTITION_SCHEME}
+                          CREATE TABLE a (id int PRIMARY KEY, n int) {BY_RANGE}
+                          CREATE TABLE archive (id int PRIMARY KEY, n int)
+                          CREATE TABLE b (id int PRIMARY KEY) INSERT b VALUES (1)
+                          INSERT a SELECT n, 0 FROM {numbers(500)}""", tables=["dbo.a", "dbo.b"])
     source, database = pipeline.source, pipeline.database
     untouched = database.one("SELECT xmin::text FROM dbo.a WHERE id = 9")
     with Observer(pipeline, "SELECT count(*) FROM dbo.a") as observer:
@@ -115,6 +119,11 @@ def test_maintenance_night(follow, mode):
                                  " UPDATE a SET n = n + 1 WHERE id = 2")
     assert observer.seen == {(500,)}
     assert database.one("SELECT xmin::text FROM dbo.a WHERE id = 9") == untouched
+
+    # SQL Server refuses a switch under Change Tracking.
+    if mode != "change_tracking":
+        source.execute("ALTER TABLE a SWITCH PARTITION 2 TO archive")
+        assert pipeline.assert_equal_to_source("a") == 480
 
     source.execute("ALTER INDEX ALL ON a REBUILD WITH (DATA_COMPRESSION = PAGE);"
                    " UPDATE a SET n = 9 WHERE id = 3; INSERT b VALUES (2)")

@@ -6,6 +6,7 @@ from support.live import SourceDatabase
 from support.live_pipeline import mounted_log
 from support.pipeline import problem_raised_by
 from support.tsql import numbers, repeated
+from support.workload import BY_RANGE, PARTITION_SCHEME
 
 OTHER = "CREATE TABLE other (id int PRIMARY KEY) INSERT other VALUES (1) "
 ROWS = "INSERT t (id, n) VALUES (1, 1), (2, 2) "
@@ -74,21 +75,16 @@ def test_fault_that_a_real_server_may_not_log_so(sqlserver, follow, statement, c
     assert_only_t_stops(pipeline, code)
 
 
-def test_truncate_of_only_some_partitions(database, sqlserver, follow):
-    """The stand-in has no partitions, so the stored layout is given a second one by hand."""
-    pipeline = follow(CLUSTERED + OTHER, on_problem="quarantine").pause()
-    database.execute("""
-        INSERT INTO sqlcapture.source_partition
-        SELECT table_id, ordinal + 1, 1, clustered, 2, 0, 0, false, false
-        FROM sqlcapture.source_partition
-        WHERE table_id = (SELECT id FROM sqlcapture.source_table WHERE source_table = 't');
-        INSERT INTO sqlcapture.stored_column
-        SELECT (jsonb_populate_record(c, jsonb_build_object('partition_ordinal',
-                                                            partition_ordinal + 1))).*
-        FROM sqlcapture.stored_column AS c
-        WHERE table_id = (SELECT id FROM sqlcapture.source_table WHERE source_table = 't')""")
-    sqlserver.execute("TRUNCATE TABLE t")
-    assert_only_t_stops(pipeline.start(), "truncate")
+@pytest.mark.parametrize("statement, code", [
+    ("TRUNCATE TABLE t WITH (PARTITIONS (1))", "truncate"),
+    ("ALTER TABLE t SWITCH PARTITION 1 TO archive", "physical-remap")])
+def test_one_partition_loses_its_rows(follow, statement, code):
+    pipeline = follow(f"""{PARTITION_SCHEME} {OTHER}
+                          CREATE TABLE t (id int PRIMARY KEY, n int) {BY_RANGE} {ROWS}
+                          CREATE TABLE archive (id int PRIMARY KEY, n int)""",
+                      tables=["dbo.t", "dbo.other"], on_problem="quarantine")
+    pipeline.source.execute(statement)
+    assert_only_t_stops(pipeline, code)
 
 
 def test_what_moves_no_row_stops_nothing(follow):

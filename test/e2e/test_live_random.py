@@ -9,6 +9,7 @@ import pytest
 from support import workload
 from support.chaos import Chaos
 from support.designer import Designer
+from support.partitioner import Partitioner
 from support.workload import SEEDS, Writer, Writers
 
 ROUNDS = 12
@@ -37,10 +38,10 @@ def run(pipeline, seed, faults, between=lambda chance: None):
 @pytest.fixture
 def prepared(private_sqlserver, live_pipeline, request, mode):
     """A pipeline on tables with rows. The stand-in gets the settings; a real server has its own."""
-    def prepare(seed, rows, settings=None, **of_source):
+    def prepare(seed, rows, settings=None, tables=workload.TABLES, **of_source):
         source = request.getfixturevalue("sqlserver") if os.environ.get("SQLSERVER") \
             else private_sqlserver(**of_source)
-        tables = workload.tables_for(mode)
+        tables = workload.tables_for(mode, tables)
         workload.create_tables(source, tables)
         Writer(source.connect(), seed, tables).fill(rows)
         pipeline = live_pipeline(source, settings={"load_chunk_rows": 7, **(settings or {})})
@@ -65,6 +66,15 @@ def test_schema_changes_among_the_writes_and_faults(prepared, seed):
     designer = Designer(pipeline.source.connect(), pipeline.workload, pipeline.setup)
     run(pipeline, seed, faults=True, between=designer.change_something)
     assert pipeline.events("ddl")
+
+
+@pytest.mark.every_mode
+@pytest.mark.parametrize("seed", SEEDS)
+def test_partitions_are_moved_among_the_writes_and_faults(prepared, seed, mode):
+    pipeline = prepared(seed, 20, tables=workload.PARTITIONED_TABLES, forwarded_physloc="new")
+    pipeline.start().wait_until_current()
+    partitioner = Partitioner(pipeline.source.connect(), pipeline.workload, mode)
+    run(pipeline, seed, faults=True, between=partitioner.change_something)
 
 
 @pytest.mark.modes("log", "polling")

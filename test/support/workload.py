@@ -16,6 +16,11 @@ FIRST_SEED, _, LAST_SEED = os.environ.get("SQLCAPTURE_SEEDS", "1").partition("-"
 SEEDS = range(int(FIRST_SEED), int(LAST_SEED or FIRST_SEED) + 1)
 KEYS = 60
 ACCOUNTS = 20
+PARTITION_BOUNDARIES = (20, 40)
+PARTITION_SCHEME = f"""
+    CREATE PARTITION FUNCTION ranges (int) AS RANGE RIGHT FOR VALUES {PARTITION_BOUNDARIES}
+    CREATE PARTITION SCHEME by_range AS PARTITION ranges ALL TO ([PRIMARY])"""
+BY_RANGE = "ON by_range (id)"
 
 
 def text(chance, most, letters="abcXYZ é"):
@@ -79,15 +84,19 @@ IN_ROW_TYPES = list(LITERALS)[:list(LITERALS).index("varchar(3000)")]
 class Table:
     """Rows are picked by the column `id`, which is a key in some tables and not in others."""
 
-    def __init__(self, name, types, id_clause="int PRIMARY KEY", index=None):
-        self.name, self.id_clause, self.index = name, id_clause, index
+    def __init__(self, name, types, id_clause="int PRIMARY KEY", index=None, storage=""):
+        self.name, self.id_clause, self.index, self.storage = name, id_clause, index, storage
         self.columns = {f"c{number}": each for number, each in enumerate(types)}
 
     def definition(self):
         columns = "".join(f", {name} {each} NULL" for name, each in self.columns.items())
         index = f"; CREATE {self.index[0]} INDEX ix ON {self.name} ({self.index[1]})" \
             if self.index else ""
-        return f"CREATE TABLE {self.name} (id {self.id_clause}, g int NOT NULL{columns}){index}"
+        return (f"CREATE TABLE {self.name} (id {self.id_clause}, g int NOT NULL{columns})"
+                f" {self.storage}{index}")
+
+    def partitioned(self, name):
+        return Table(name, self.columns.values(), self.id_clause, self.index, BY_RANGE)
 
     def key(self, chance):
         number = chance.randrange(KEYS)
@@ -151,15 +160,21 @@ TABLES = [
     Table("keyless_heap", ["bit", "varchar(3000)"], "int NOT NULL"),
     Table("keyless_groups", ["bit", "varchar(12)"], "int NOT NULL", ("CLUSTERED", "g")),
 ]
+# Each has a twin, with which it can switch partitions.
+PARTITIONED_TABLES = [
+    table.partitioned(table.name + suffix) for table in TABLES for suffix in ("", "_twin")
+    if table.name in ("large_values", "legacy_text", "growing_heap", "keyless_groups")]
 
 
-def tables_for(mode):
+def tables_for(mode, tables=TABLES):
     """Change Tracking takes no table without a primary key."""
-    return [table for table in TABLES if mode != "change_tracking" or "KEY" in table.id_clause]
+    return [table for table in tables if mode != "change_tracking" or "KEY" in table.id_clause]
 
 
 def create_tables(session, tables=TABLES):
     """Also `account`, whose balances sum to zero after every transaction."""
+    if any(table.storage for table in tables):
+        session.execute(PARTITION_SCHEME)
     for table in tables:
         session.execute(table.definition())
     accounts = ", ".join(f"({number}, 0)" for number in range(ACCOUNTS))
