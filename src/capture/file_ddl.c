@@ -78,6 +78,16 @@ describe_again(TrackedTable *table)
 	return def;
 }
 
+static void
+refuse_taken_name(const TableDef *def)
+{
+	Fault fault;
+
+	fault_set(&fault, FAULT_SCHEMA_CHANGE, "it has taken the place of %s", table_label(def));
+	raise_fault_with_fix(&fault, "Set data_file to a newer copy, call sqlcapture.remove_tables for "
+								 "both names, then sqlcapture.add_tables for those that remain.");
+}
+
 bool
 file_ddl_follow(Capture *capture, FollowedTable *followed)
 {
@@ -88,6 +98,8 @@ file_ddl_follow(Capture *capture, FollowedTable *followed)
 
 	if (change.changes_partitions || change.changes_clustering)
 		raise_problem(FAULT_PHYSICAL_REMAP, "its rows were moved");
+	if (table_name_is_taken(table, def))
+		refuse_taken_name(def);
 	apply_settle();
 	table_change_follow(capture->pipeline, table, def);
 	table_save_layout(table);

@@ -226,7 +226,7 @@ static void
 finish(Capture *capture, FollowedTable *table)
 {
 	if (table->effects.is_dropped)
-		table_note_dropped(table->table);
+		table_note_dropped(table->table, "the table was dropped");
 	else if (table->effects.is_altered && file_ddl_follow(capture, table))
 		begin_refill(table);
 	versions_amend(true);

@@ -253,6 +253,14 @@ table_add(int32 pipeline_id, const TableDef *def)
 			  "itt", pipeline_id, def->schema, def->name);
 }
 
+bool
+table_name_is_taken(const TrackedTable *table, const TableDef *def)
+{
+	return store_next(store_run("SELECT FROM sqlcapture.source_table WHERE pipeline_id = $1 "
+								"AND source_schema = $2 AND source_table = $3 AND id <> $4",
+								"itti", table->pipeline_id, def->schema, def->name, table->id));
+}
+
 void
 table_save(const TrackedTable *table)
 {
@@ -411,12 +419,12 @@ table_ask_renewal(const TrackedTable *table, Renewal renewal, FaultCode code, co
 }
 
 void
-table_note_dropped(TrackedTable *table)
+table_note_dropped(TrackedTable *table, const char *fate)
 {
 	table_forget(table);
 	table->state = TABLE_DROPPED;
 	table_save(table);
-	event_record(table->pipeline_id, &table->def, "ddl", "the table was dropped; its target stays");
+	event_record(table->pipeline_id, &table->def, "ddl", psprintf("%s; its target stays", fate));
 }
 
 void

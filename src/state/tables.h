@@ -97,6 +97,9 @@ extern List *tables_read(int32 pipeline_id);
 extern TrackedTable *table_read(int32 pipeline_id, int32 table_id); /* NULL if it is gone */
 extern void table_add(int32 pipeline_id, const TableDef *def);
 
+/* Whether another table of its pipeline, even one that has left, has the name of def. */
+extern bool table_name_is_taken(const TrackedTable *table, const TableDef *def);
+
 /* Stores the state, the target and the LSNs. */
 extern void table_save(const TrackedTable *table);
 
@@ -121,7 +124,7 @@ extern void table_stop_at_position(TrackedTable *table);
 
 extern void table_ask_renewal(const TrackedTable *table, Renewal renewal, FaultCode code,
 							  const char *cause);
-extern void table_note_dropped(TrackedTable *table);
+extern void table_note_dropped(TrackedTable *table, const char *fate);
 extern void table_drop_fresh_copy(TrackedTable *table);
 
 /* Deletes everything that is known of its rows and layout, and starts a new generation. */

@@ -163,11 +163,16 @@ describe(StartChoice *choice, List *waiting)
 	description.by_name = index_table_defs(description.defs);
 	foreach(cell, waiting)
 	{
-		const TableDef *def = def_for(&description, lfirst(cell));
+		const TrackedTable *table = lfirst(cell);
+		TableDef *namesake = find_table_def(description.by_name, &table->def);
+		TableDef *object = table->described ? renewal_find_object(&description, table) : NULL;
 
-		any_is_renewed |= ((TrackedTable *) lfirst(cell))->described;
-		if (def != NULL)
-			found = lappend(found, (TableDef *) def);
+		/* Which of the two it becomes can depend on the tables that are renamed before it. */
+		any_is_renewed |= table->described;
+		if (namesake != NULL)
+			found = lappend(found, namesake);
+		if (object != NULL && object != namesake)
+			found = lappend(found, object);
 	}
 	source->methods->check_tables(source, found, &description.findings);
 	if (any_is_renewed)
@@ -222,10 +227,12 @@ admit_tables(Source *source, Stream *stream)
 	foreach(cell, waiting)
 	{
 		TrackedTable *table = lfirst(cell);
-		const TableDef *def = def_for(&description, table);
-		const Finding *obstacle = def != NULL ? first_error(description.findings, def) : NULL;
+		const TableDef *def;
+		const Finding *obstacle;
 
 		batch_begin();
+		def = def_for(&description, table);
+		obstacle = def != NULL ? first_error(description.findings, def) : NULL;
 		table_in_hand = table;
 		renewal_is_under_way = true;
 		if (table->described)

@@ -30,7 +30,7 @@ renewal_can_mend(FaultCode code)
 }
 
 TableDef *
-renewal_find(const Description *description, const TrackedTable *table)
+renewal_find_object(const Description *description, const TrackedTable *table)
 {
 	ListCell *cell;
 
@@ -39,7 +39,17 @@ renewal_find(const Description *description, const TrackedTable *table)
 		if (((TableDef *) lfirst(cell))->object_id == table->def.object_id)
 			return lfirst(cell);
 	}
-	return find_table_def(description->by_name, &table->def);
+	return NULL;
+}
+
+TableDef *
+renewal_find(const Description *description, const TrackedTable *table)
+{
+	TableDef *object = renewal_find_object(description, table);
+
+	return object != NULL && !table_name_is_taken(table, object)
+			   ? object
+			   : find_table_def(description->by_name, &table->def);
 }
 
 /* A rebuild keeps what names the rows of a clustered table, but not the roots of text values. */
@@ -102,14 +112,16 @@ give_up(TrackedTable *table, FaultCode code, const char *detail, const char *fix
 }
 
 static void
-note_dropped(const Pipeline *pipeline, TrackedTable *table)
+note_gone(const Pipeline *pipeline, TrackedTable *table, const TableDef *renamed)
 {
-	if (!pipeline->follows_ddl)
-	{
-		give_up(table, FAULT_SCHEMA_CHANGE, "the table was dropped", NULL);
-		return;
-	}
-	table_note_dropped(table);
+	const char *fate = renamed == NULL
+						   ? "the table was dropped"
+						   : psprintf("the table has taken the place of %s", table_label(renamed));
+
+	if (pipeline->follows_ddl)
+		table_note_dropped(table, fate);
+	else
+		give_up(table, FAULT_SCHEMA_CHANGE, fate, NULL);
 }
 
 void
@@ -124,7 +136,7 @@ renew_table(Source *source, Stream *stream, TrackedTable *table, const Descripti
 
 	if (def == NULL)
 	{
-		note_dropped(pipeline, table);
+		note_gone(pipeline, table, renewal_find_object(description, table));
 		return;
 	}
 	def = table_def_with_settings(table, def);

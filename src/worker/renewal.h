@@ -22,7 +22,12 @@ typedef struct Description
 	List *findings;
 } Description;
 
-/* The definition of what a tracked table is now: by its object id, or else by its name. */
+extern TableDef *renewal_find_object(const Description *description, const TrackedTable *table);
+
+/*
+ * What a tracked table is now: its object, or else what bears its name.  An object that has taken
+ * the name of another tracked table goes to that one, whose target the readers know.
+ */
 extern TableDef *renewal_find(const Description *description, const TrackedTable *table);
 
 /* Obstacle is the first error that readiness found with that definition, or NULL. */

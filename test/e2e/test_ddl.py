@@ -128,6 +128,47 @@ def test_a_table_is_renamed_then_dropped(follow):
     assert pipeline.database.one("SELECT count(*) FROM dbo.staff_member") == 2
 
 
+NEXT_PEOPLE = (" CREATE TABLE next (id int PRIMARY KEY, name varchar(10) NOT NULL, age int)"
+               " INSERT next VALUES (2, 'Cy', 2), (3, 'Di', 3)")
+
+
+def renames(*pairs):
+    return " ".join(f"EXEC sp_rename '{old}', '{new}'" for old, new in pairs)
+
+
+@pytest.mark.modes("log", "change_tracking")
+def test_two_tables_swap_their_names(follow, then):
+    pipeline = follow(PEOPLE + NEXT_PEOPLE)
+    swap = renames(("person", "spare"), ("next", "person"), ("spare", "next"))
+    then(pipeline, f"BEGIN TRAN {swap} COMMIT", "UPDATE person SET age = 7")
+    assert pipeline.database.query("SELECT id, age FROM dbo.person ORDER BY id") == [(2, 7), (3, 7)]
+    assert pipeline.database.column("SELECT id FROM dbo.next ORDER BY id") == [1, 2]
+
+
+@pytest.mark.modes("log", "change_tracking")
+@pytest.mark.parametrize("sees_the_drop", [False, True])
+def test_a_table_takes_the_place_of_a_dropped_one(follow, sees_the_drop):
+    pipeline = follow(PEOPLE + NEXT_PEOPLE)
+    run(pipeline, "DROP TABLE person")
+    if sees_the_drop:
+        pipeline.wait_until_current()
+    run(pipeline, renames(("next", "person")), "UPDATE person SET age = 7")
+    assert pipeline.wait_until_current().table_states() == {
+        "person": "current", "other": "current", "next": "dropped"}
+    assert pipeline.database.query("SELECT id, age FROM dbo.person ORDER BY id") == [(2, 7), (3, 7)]
+    assert any("taken the place of dbo.person" in each for each in events(pipeline, "ddl"))
+
+
+def test_a_file_source_names_a_table_that_takes_the_place_of_another(stand_in_files):
+    stand_in_files.source.execute(PEOPLE + NEXT_PEOPLE)
+    pipeline = stand_in_files.pipeline().start().wait_until_current()
+    run(pipeline, "DROP TABLE person", renames(("next", "person")))
+    assert "place of dbo.person" in pipeline.wait_for_quarantine("next").text
+    stand_in_files.write_data_file()
+    pipeline.remove_tables("dbo.person", "dbo.next").add_tables("dbo.person")
+    assert pipeline.assert_equal_to_source() == 2
+
+
 @only_mode_log
 @pytest.mark.parametrize("policy, tables", [("add", {"person", "pet"}), ("ignore", {"person"})])
 def test_a_new_table_that_matches_joins_by_policy(follow, policy, tables):
