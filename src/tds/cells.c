@@ -28,7 +28,7 @@ cell(Result result, int column)
 
 	if (length > 0 && (uint64) length > LOB_MAX_LENGTH)
 		raise_problem(FAULT_VALUE_NOT_STORABLE,
-					  "a value of %d bytes is longer than the limit of " UINT64_FORMAT, length,
+					  "a value is longer than the limit of " UINT64_FORMAT " bytes",
 					  LOB_MAX_LENGTH);
 	return (Bytes){dbdata(process, column + 1), (size_t) Max(length, 0)};
 }

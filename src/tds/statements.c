@@ -6,14 +6,19 @@
  */
 #include "postgres.h"
 
+#include "format/lob.h"
 #include "tds/remote.h"
 #include "tds/statements.h"
 
 /* clang-format off */
 
+/* The server cuts values here, so one that is too long is not fetched whole, and still shows. */
+#define TEXT_SIZE 1048584192
+StaticAssertDecl(TEXT_SIZE == LOB_MAX_LENGTH + 8192, "a value that was cut must be over the limit");
+
 /* DB-Library logs in with the ANSI options off, and with large values cut to 4 KB. */
 const char statement_session[] =
-	"SET TEXTSIZE 2147483647; "
+	"SET TEXTSIZE " CppAsString2(TEXT_SIZE) "; "
 	"SET ANSI_NULLS, ANSI_PADDING, ANSI_WARNINGS, ARITHABORT, CONCAT_NULL_YIELDS_NULL, "
 	"QUOTED_IDENTIFIER, NOCOUNT ON; "
 	"SET IMPLICIT_TRANSACTIONS OFF; "

@@ -97,6 +97,19 @@ def test_spill_over_temp_file_limit_is_named_and_loses_nothing(cluster, sqlserve
     assert pipeline.assert_equal_to_source() == 100
 
 
+@pytest.mark.skipif(not LONG_RUN, reason="a value of 1.2 GB takes a minute: set SQLCAPTURE_ROUNDS")
+@pytest.mark.modes("change_tracking")
+def test_live_value_past_the_limit_stops_its_table(private_sqlserver, live_pipeline):
+    source = private_sqlserver()
+    source.execute("""CREATE TABLE other (id int PRIMARY KEY) INSERT other VALUES (1)
+                      CREATE TABLE t (id int PRIMARY KEY, v varchar(max))
+                      INSERT t VALUES (1, REPLICATE(CAST('abcdef' AS varchar(max)), 200000000))""")
+    pipeline = live_pipeline(source).start()
+    assert pipeline.wait_for_quarantine("t").code == "value-not-storable"
+    assert pipeline.select("t") == []
+    assert pipeline.assert_equal_to_source("other") == 1
+
+
 def test_too_many_files_are_refused_before_any_is_opened(file_pipeline, scratch):
     files = ",".join(f"{scratch}/{number}.ndf" for number in range(257))
     assert "256 files" in problem_raised_by(lambda: file_pipeline(files, local=True)).text
