@@ -18,6 +18,7 @@
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/resowner.h"
 
 #include "apply/leaf.h"
 #include "apply/target_check.h"
@@ -65,13 +66,24 @@ target_run(const TrackedTable *table, const char *sql)
 	run_as(owner_of_target(table), sql);
 }
 
+/* The rollback gives up the locks, since thousands of tables would use up the lock table. */
 bool
 target_has_more_rows_than(const TrackedTable *table, int64 rows)
 {
-	Oid owner = owner_of_target(table);
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner resources = CurrentResourceOwner;
+	bool has_more;
+	Oid owner;
 
-	return run_as(owner, psprintf("SELECT FROM %s OFFSET " INT64_FORMAT " LIMIT 1",
-								  relation_label(table->target), rows)) > 0;
+	leaves_release();
+	BeginInternalSubTransaction(NULL);
+	owner = owner_of_target(table);
+	has_more = run_as(owner, psprintf("SELECT FROM %s OFFSET " INT64_FORMAT " LIMIT 1",
+									  relation_label(table->target), rows)) > 0;
+	RollbackAndReleaseCurrentSubTransaction();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = resources;
+	return has_more;
 }
 
 void

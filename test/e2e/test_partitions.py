@@ -121,6 +121,18 @@ def test_an_instance_that_forbids_switches_spares_the_copy_after_a_rebuild(sale)
     assert (warnings(), sale.events("heal")) == ([], heals)
 
 
+@pytest.mark.modes("cdc")
+def test_the_look_for_empty_tables_keeps_no_locks(database, follow):
+    pipeline = follow("CREATE TABLE a (id int PRIMARY KEY) CREATE TABLE b (id int PRIMARY KEY)"
+                      " INSERT a VALUES (1) INSERT b VALUES (1)")
+    with database.session() as holder:
+        pid = holder.one("BEGIN; LOCK dbo.b; SELECT pg_backend_pid()")
+        database.execute("SELECT pg_terminate_backend(%s, 60000)", pipeline.wait_for_worker())
+        pipeline.wait_for(lambda: pipeline.status().blocked_by == pid)
+        assert database.query("SELECT FROM pg_locks WHERE relation = 'dbo.a'::regclass") == []
+    pipeline.assert_equal_to_source()
+
+
 PARTIAL_TRUNCATIONS = {
     "one": (truncate(2), [1, 2, 41, 42]),
     "all, around an insert": (f"{truncate(1)} INSERT sale VALUES (1, 9) {truncate(2, 3)}", [1]),
