@@ -19,14 +19,21 @@ add(List **findings, Finding finding)
 void
 finding_ok(List **findings, const char *requirement, const TableDef *table, const char *detail)
 {
-	add(findings, (Finding){requirement, table, SEVERITY_OK, FAULT_NONE, detail, NULL});
+	add(findings, (Finding){requirement, table, SEVERITY_OK, FAULT_NONE, detail, NULL, false});
 }
 
 void
 finding_warning(List **findings, const char *requirement, const TableDef *table, const char *detail,
 				const char *fix)
 {
-	add(findings, (Finding){requirement, table, SEVERITY_WARNING, FAULT_NONE, detail, fix});
+	add(findings, (Finding){requirement, table, SEVERITY_WARNING, FAULT_NONE, detail, fix, false});
+}
+
+void
+finding_blind_spot(List **findings, const char *requirement, const TableDef *table,
+				   const char *detail, const char *fix)
+{
+	add(findings, (Finding){requirement, table, SEVERITY_WARNING, FAULT_NONE, detail, fix, true});
 }
 
 void
@@ -34,7 +41,7 @@ finding_error(List **findings, const char *requirement, const TableDef *table, F
 			  const char *detail, const char *fix)
 {
 	add(findings, (Finding){requirement, table, SEVERITY_ERROR, code, detail,
-							fix != NULL ? fix : fault_info(code)->fix});
+							fix != NULL ? fix : fault_info(code)->fix, false});
 }
 
 bool

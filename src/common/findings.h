@@ -24,12 +24,17 @@ typedef struct Finding
 	FaultCode code; /* of an error */
 	const char *detail;
 	const char *fix;
+	bool is_blind_spot;
 } Finding;
 
 extern void finding_ok(List **findings, const char *requirement, const TableDef *table,
 					   const char *detail);
 extern void finding_warning(List **findings, const char *requirement, const TableDef *table,
 							const char *detail, const char *fix);
+
+/* A warning that rows could go wrong unnoticed, which users hear without asking for readiness. */
+extern void finding_blind_spot(List **findings, const char *requirement, const TableDef *table,
+							   const char *detail, const char *fix);
 
 /* A NULL fix stands for the code's own. */
 extern void finding_error(List **findings, const char *requirement, const TableDef *table,

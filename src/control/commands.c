@@ -117,6 +117,25 @@ prepare_table(const Readiness *readiness, TrackedTable *table, const TargetPlan 
 	return NIL;
 }
 
+static void
+warn_of_blind_spots(const Readiness *readiness)
+{
+	ListCell *cell;
+
+	foreach(cell, readiness->findings)
+	{
+		const Finding *finding = lfirst(cell);
+		const TableDef *table = finding->table;
+
+		if (finding->is_blind_spot)
+			ereport(WARNING, (errcode(ERRCODE_WARNING),
+							  table != NULL ? errmsg("table %s: %s", table_label(table),
+													 printable_text(finding->detail))
+											: errmsg("%s", finding->detail),
+							  errhint("%s", printable_text(finding->fix))));
+	}
+}
+
 /* A table's defect refuses that table, and the pipeline only if no table is left. */
 static void
 prepare_to_run(Pipeline *pipeline)
@@ -151,6 +170,7 @@ prepare_to_run(Pipeline *pipeline)
 								 printable_text(finding->detail)),
 						  errhint("%s", finding->fix)));
 	}
+	warn_of_blind_spots(readiness);
 }
 
 static bool

@@ -101,10 +101,10 @@ live_check_policies(LiveSource *source, List **findings)
 		finding_ok(findings, "security-policies", NULL,
 				   "the login sees every row-level security policy");
 	else
-		finding_warning(findings, "security-policies", NULL,
-						"the login does not see row-level security policies, so one could hide "
-						"rows from it unnoticed",
-						fix_grant(database, "VIEW DEFINITION"));
+		finding_blind_spot(findings, "security-policies", NULL,
+						   "the login does not see row-level security policies, so one could hide "
+						   "rows from it unnoticed",
+						   fix_grant(database, "VIEW DEFINITION"));
 }
 
 typedef struct Checker

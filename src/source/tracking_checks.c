@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "lib/stringinfo.h"
 #include "nodes/pg_list.h"
 
 #include "format/table.h"
@@ -13,6 +14,7 @@
 #include "source/tracking_mode.h"
 #include "tds/ddl_audit.h"
 #include "tds/quote.h"
+#include "tds/statements.h"
 #include "tds/tracking.h"
 
 #define TRACKING_ON "SET CHANGE_TRACKING = ON (CHANGE_RETENTION = 3 DAYS, AUTO_CLEANUP = ON)"
@@ -48,17 +50,39 @@ tracking_check(LiveSource *source, List **findings)
 	else if (audit_is_installed(connection))
 		finding_ok(findings, "ddl-capture", NULL, "a trigger notes each ALTER TABLE");
 	else
-		finding_warning(findings, "ddl-capture", NULL,
-						"DDL is followed by comparing definitions, which misses values that change "
-						"when a column's type is altered and altered back between two polls",
-						"Call sqlcapture.install_ddl_capture, or sqlcapture.setup_script with "
-						"ddl_capture => true.");
+		finding_blind_spot(
+			findings, "ddl-capture", NULL,
+			"DDL is followed by comparing definitions, which misses values that change "
+			"when a column's type is altered and altered back between two polls",
+			"Call sqlcapture.install_ddl_capture, or sqlcapture.setup_script with "
+			"ddl_capture => true.");
 }
 
 static char *
 view_tracking_on(const TableDef *def)
 {
 	return psprintf(VIEW_TRACKING " ON OBJECT::%s", tsql_table_name(def));
+}
+
+/* Nothing that a reader can ask shows such a write, short of comparing the values. */
+static void
+check_untracked_writes(const TableDef *def, List **findings)
+{
+	StringInfoData columns;
+
+	initStringInfo(&columns);
+	for (int i = 0; i < def->column_count; i++)
+	{
+		if (has_text_root(def->columns[i].type.id))
+			appendStringInfo(&columns, "%s\"%s\"", columns.len > 0 ? ", " : "",
+							 def->columns[i].name);
+	}
+	if (columns.len > 0)
+		finding_blind_spot(
+			findings, "untracked-writes", def,
+			psprintf("Change Tracking does not see what UPDATETEXT writes to %s", columns.data),
+			"If the application uses that statement, use another mode, or call sqlcapture.verify and "
+			"sqlcapture.repair regularly and before the cutover.");
 }
 
 void
@@ -88,6 +112,7 @@ tracking_check_tables(LiveSource *source, List *defs, List **findings)
 						  fix_grant(database, view_tracking_on(def)));
 		else
 			finding_ok(findings, "table-tracked", def, "the login may read the table's changes");
+		check_untracked_writes(def, findings);
 	}
 }
 

@@ -10,7 +10,7 @@
 /* Older events are deleted. */
 #define EVENTS_KEPT 10000
 
-/* The table may be NULL.  The kind is "control", "ddl", "heal", "problem" or "replaced-value". */
+/* The table may be NULL.  docs/reference.md lists the kinds. */
 extern void event_record(int32 pipeline_id, const TableDef *table, const char *kind,
 						 const char *detail);
 

@@ -10,6 +10,7 @@
 #include "apply/batch.h"
 #include "apply/target_ddl.h"
 #include "common/report.h"
+#include "state/events.h"
 #include "worker/admission.h"
 #include "worker/renewal.h"
 
@@ -142,6 +143,21 @@ first_error(List *findings, const TableDef *def)
 	return NULL;
 }
 
+/* A table can gain one by DDL, or join with one, when no user is there to be warned. */
+static void
+record_blind_spots(const TrackedTable *table, List *findings, const TableDef *def)
+{
+	ListCell *cell;
+
+	foreach(cell, findings)
+	{
+		const Finding *finding = lfirst(cell);
+
+		if (finding->table == def && finding->is_blind_spot)
+			event_record(table->pipeline_id, def, "warning", finding->detail);
+	}
+}
+
 static const TableDef *
 def_for(const Description *description, const TrackedTable *table)
 {
@@ -239,6 +255,8 @@ admit_tables(Source *source, Stream *stream)
 			renew_table(source, stream, table, &description, obstacle);
 		else
 			admit_table(source, stream, planner, table, def, obstacle, choice.start);
+		if (def != NULL && obstacle == NULL)
+			record_blind_spots(table, description.findings, def);
 		batch_commit(&stream->position, false);
 		renewal_is_under_way = false;
 	}

@@ -146,3 +146,14 @@ def test_every_reason_to_refuse_a_table_is_given(readiness, sqlserver):
     assert set(refusals) == {"wide", "roomy"}
     assert "compression" in refusals["wide"] and "sql_variant in a key" in refusals["wide"]
     assert "8,060 bytes" in refusals["roomy"]
+
+
+@pytest.mark.modes("change_tracking")
+def test_start_warns_of_what_could_go_unseen(live_pipeline, sqlserver):
+    sqlserver.execute(f"{TABLE} CREATE TABLE memo (id int PRIMARY KEY, a ntext, b image, c xml)")
+    pipeline = live_pipeline()
+    sqlserver.execute(f"""REVOKE VIEW DEFINITION FROM {sqlserver.login}
+                          GRANT VIEW DEFINITION ON SCHEMA::dbo TO {sqlserver.login}""")
+    policies, retyping, writes = pipeline.start().database.connection.notices
+    assert "row-level security" in policies and "altered back" in retyping
+    assert "memo" in writes and 'UPDATETEXT writes to "a", "b"\n' in writes

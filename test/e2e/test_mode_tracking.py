@@ -68,3 +68,11 @@ def test_ddl_capture_notices_retypes_that_cancel_out(database, follow, sqlserver
     assert pipeline.start().wait_until_current().select("m") == [(1, 3)]
     assert list(pipeline.table_states()) == ["m"]
     assert "ALTER COLUMN v" in pipeline.events("heal")[0].detail
+
+
+def test_columns_open_to_untracked_writes_are_named_when_they_come(follow, sqlserver):
+    pipeline = follow(TABLE)
+    assert pipeline.events("warning") == []
+    sqlserver.execute("ALTER TABLE ct ADD note text")
+    event, = pipeline.wait_until_current().events("warning")
+    assert event.source_table == "ct" and event.detail.endswith('UPDATETEXT writes to "note"')
