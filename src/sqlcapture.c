@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 
 #include "common/settings.h"
+#include "control/ddl_guard.h"
 #include "control/write_guard.h"
 #include "state/shared.h"
 #include "worker/launcher.h"
@@ -32,4 +33,5 @@ _PG_init(void)
 		return;
 	launcher_register();
 	write_guard_install();
+	ddl_guard_install();
 }

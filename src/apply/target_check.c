@@ -6,6 +6,7 @@
 
 #include "access/table.h"
 #include "catalog/catalog.h"
+#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -37,6 +38,9 @@ target_access_defect(Relation relation)
 		return psprintf("%s is not an ordinary or partitioned table", relation_label(id));
 	if (form->relpersistence != RELPERSISTENCE_PERMANENT)
 		return psprintf("%s is not logged, so a crash would empty it", relation_label(id));
+	if (form->relkind == RELKIND_RELATION && find_inheritance_children(id, NoLock) != NIL)
+		return psprintf("other tables inherit from %s, and their rows would count as its own",
+						relation_label(id));
 	if (!has_privs_of_role(GetUserId(), form->relowner))
 		return psprintf("role \"%s\" may not act as the owner of %s",
 						GetUserNameFromId(GetUserId(), false), relation_label(id));

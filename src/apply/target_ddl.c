@@ -209,11 +209,10 @@ target_empty(const TrackedTable *table)
 	/* TRUNCATE refuses a table that a foreign key refers to, even on a replica. */
 	if (pages > 0)
 		run_as(owner,
-			   psprintf("%s %s%s",
+			   psprintf("%s %s",
 						pages > MOST_PAGES_TO_DELETE && heap_truncate_find_FKs(members) == NIL
 							? "TRUNCATE"
 							: "DELETE FROM",
-						get_rel_relkind(table->target) == RELKIND_RELATION ? "ONLY " : "",
 						relation_label(table->target)));
 }
 

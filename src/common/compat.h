@@ -2,8 +2,7 @@
  * compat.h
  *		All that differs between PostgreSQL 15, 16, 17 and 18.
  *
- * Where a function has only gained arguments, callers use the form of 15 and a macro supplies the
- *rest.
+ * Where a function has only gained arguments, callers use the form of 15 and a macro adds the rest.
  */
 #ifndef SQLCAPTURE_COMPAT_H
 #define SQLCAPTURE_COMPAT_H
@@ -34,6 +33,7 @@
 #define ExecInsertIndexTuples(...) ExecInsertIndexTuples(__VA_ARGS__, false)
 #define tuplesort_getdatum(sort, forward, ...) tuplesort_getdatum(sort, forward, true, __VA_ARGS__)
 
+#define pg_class_ownercheck(...) object_ownercheck(RelationRelationId, __VA_ARGS__)
 #define pg_database_aclcheck(...) object_aclcheck(DatabaseRelationId, __VA_ARGS__)
 #define pg_foreign_server_aclcheck(...) object_aclcheck(ForeignServerRelationId, __VA_ARGS__)
 #define pg_namespace_aclcheck(...) object_aclcheck(NamespaceRelationId, __VA_ARGS__)

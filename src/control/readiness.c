@@ -66,9 +66,16 @@ check_other_unique_indexes(Readiness *readiness, const TrackedTable *table, Oid 
 	foreach(cell, RelationGetIndexList(relation))
 	{
 		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		bool constrains = index->rd_index->indisunique || index->rd_index->indisexclusion;
 
-		if ((index->rd_index->indisunique || index->rd_index->indisexclusion) &&
-			lfirst_oid(cell) != key_index)
+		/* A trigger enforces such a constraint, and a replica's changes do not fire it. */
+		if (constrains && !index->rd_index->indimmediate)
+			finding_warning(&readiness->findings, "target-constraints", &table->def,
+							psprintf("constraint \"%s\" is deferrable, so the source's rows are "
+									 "stored even if they break it",
+									 RelationGetRelationName(index)),
+							"Make it NOT DEFERRABLE, or create it after the migration.");
+		else if (constrains && lfirst_oid(cell) != key_index)
 			finding_warning(&readiness->findings, "target-constraints", &table->def,
 							psprintf("a row that breaks index \"%s\" at the end of a source "
 									 "transaction, or when it is read again, quarantines the table",

@@ -49,44 +49,58 @@ could_be_guarded(Oid relation)
 {
 	return get_rel_persistence(relation) == RELPERSISTENCE_PERMANENT &&
 		   get_rel_namespace(relation) != get_rel_namespace(store_relation("pipeline")) &&
-		   OidIsValid(get_extension_oid("sqlcapture", true));
+		   write_guard_applies();
 }
 
-/* The tables whose rows a write to this one may change, with their ids as text. */
+/* The tables whose rows a write to this one may change. */
 static List *
 family_of(Oid relation)
 {
 	List *family = get_rel_relkind(relation) == RELKIND_PARTITIONED_TABLE
 					   ? find_all_inheritors(relation, NoLock, NULL)
 					   : list_make1_oid(relation);
-	List *ids = NIL;
-	ListCell *cell;
 
-	foreach(cell, list_concat(family, get_partition_ancestors(relation)))
-		ids = lappend(ids, psprintf("%u", lfirst_oid(cell)));
-	return ids;
+	return list_concat(family, get_partition_ancestors(relation));
 }
 
-static void
-refuse_if_guarded(Oid relation)
+bool
+write_guard_applies(void)
 {
-	StoreRows *rows = store_run("SELECT p.name FROM sqlcapture.source_table AS t "
-								"JOIN sqlcapture.pipeline AS p ON p.id = t.pipeline_id "
-								"JOIN sqlcapture.pipeline_intent AS i ON i.pipeline_id = p.id "
-								"WHERE t.target = ANY ($1::oid[]) AND p.local_writes = 'refuse' "
-								"AND t.state NOT IN ('refused', 'dropped', 'removed')",
-								"a", family_of(relation));
-	const char *pipeline = store_next(rows) ? store_text(rows) : NULL;
+	return my_slot == NULL && !creating_extension &&
+		   OidIsValid(get_extension_oid("sqlcapture", true));
+}
 
-	if (pipeline != NULL)
-		ereport(
-			ERROR,
-			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			 errmsg("cannot write to table \"%s\", which pipeline \"%s\" keeps equal to its source",
-					get_rel_name(relation), pipeline),
-			 errhint("Write to the source instead. Or call sqlcapture.remove_tables for the "
-					 "table, or sqlcapture.alter_pipeline(%s, local_writes => 'allow').",
-					 quote_literal_cstr(pipeline))));
+bool
+write_guard_find(List *relations, Guard *guard)
+{
+	List *ids = NIL;
+	StoreRows *rows;
+	ListCell *cell;
+
+	foreach(cell, relations)
+		ids = lappend(ids, psprintf("%u", lfirst_oid(cell)));
+	rows = store_run("SELECT p.name, t.id FROM sqlcapture.source_table AS t "
+					 "JOIN sqlcapture.pipeline AS p ON p.id = t.pipeline_id "
+					 "JOIN sqlcapture.pipeline_intent AS i ON i.pipeline_id = p.id "
+					 "WHERE t.target = ANY ($1::oid[]) AND p.local_writes = 'refuse' "
+					 "AND t.state NOT IN ('refused', 'dropped', 'removed')",
+					 "a", ids);
+	if (!store_next(rows))
+		return false;
+	guard->pipeline = store_text(rows);
+	guard->table_id = store_int(rows);
+	return true;
+}
+
+void
+write_guard_refuse(const Guard *guard, const char *action)
+{
+	ereport(ERROR, (errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("cannot %s, which pipeline \"%s\" keeps equal to its source", action,
+						   guard->pipeline),
+					errhint("Write to the source instead. Or call sqlcapture.remove_tables for the "
+							"table, or sqlcapture.alter_pipeline(%s, local_writes => 'allow').",
+							quote_literal_cstr(guard->pipeline))));
 }
 
 static void
@@ -94,12 +108,13 @@ check_write(Oid relation)
 {
 	int slot = (int) (relation % KNOWN_FREE_SLOTS);
 	uint64 before = epoch;
+	Guard guard;
 
 	if (my_slot != NULL || relation < FirstNormalObjectId || creating_extension ||
 		(known_free[slot].relation == relation && known_free[slot].epoch == epoch))
 		return;
-	if (could_be_guarded(relation))
-		refuse_if_guarded(relation);
+	if (could_be_guarded(relation) && write_guard_find(family_of(relation), &guard))
+		write_guard_refuse(&guard, psprintf("write to table \"%s\"", get_rel_name(relation)));
 	known_free[slot].relation = relation;
 	known_free[slot].epoch = before;
 }

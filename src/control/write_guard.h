@@ -5,7 +5,24 @@
 #ifndef SQLCAPTURE_WRITE_GUARD_H
 #define SQLCAPTURE_WRITE_GUARD_H
 
+#include "nodes/pg_list.h"
+
+typedef struct Guard
+{
+	const char *pipeline;
+	int32 table_id;
+} Guard;
+
 extern void write_guard_install(void);
+
+/* False in our own workers, and in a database without the extension. */
+extern bool write_guard_applies(void);
+
+/* Whether any of these relations is a guarded target. */
+extern bool write_guard_find(List *relations, Guard *guard);
+
+/* The action ends in the table, as in: write to table "t". */
+extern void write_guard_refuse(const Guard *guard, const char *action) __attribute__((noreturn));
 
 /* Makes every session look again, at commit, at which tables are guarded. */
 extern void write_guard_renew(void);
