@@ -14,9 +14,6 @@
 #define FLUSH_THRESHOLD 65536
 #define QUEUE_SIZE (FLUSH_THRESHOLD + BROKER_HEADER_SIZE + BROKER_MAX_PAYLOAD)
 
-/* Lets one system call bring in several TLS records. */
-#define TLS_READ_BUFFER 131072
-
 #define CLOSED_REASON "the other end closed the connection"
 
 /* Keeps the first cause: a dead socket also makes TLS fail. */
@@ -107,8 +104,9 @@ broker_tls_context(const SSL_METHOD *method)
 		return NULL;
 	}
 	SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+
+	/* A larger buffer would be slower: OpenSSL moves all that is left in it for each record. */
 	SSL_CTX_set_read_ahead(context, 1);
-	SSL_CTX_set_default_read_buffer_len(context, TLS_READ_BUFFER);
 	return context;
 }
 
