@@ -6,7 +6,6 @@ Log is written straight into its file beforehand, and large replies are recorded
 import contextlib
 import gc
 import io
-import re
 import struct
 import threading
 
@@ -24,7 +23,6 @@ from support.sqlserver import StandIn
 LEAST_RECORDED = 8192
 # The reply is short, but takes the stand-in a scan.
 CHUNK_BOUNDARY = " OFFSET ".encode("utf-16-le")
-ABOUT_ONE_TABLE = re.compile(r"WHERE p.object_id = \d+ .* OBJECT_ID\(N'\[dbo]\.\[(\w+)]'\)")
 
 
 class Recorder:
@@ -41,12 +39,9 @@ class Recorder:
             return
         parts, put = [], replies.put
         replies.put = lambda part: (parts.append(self._pending(replies) + part), put(part))
-        if table := ABOUT_ONE_TABLE.search(data.decode("utf-16-le", "ignore")):
-            executor.session.only_object = executor.session.find(("dbo", table[1]))
         try:
             self.execute(executor, replies, kind, data)
         finally:
-            executor.session.only_object = None
             del replies.put
         is_costly = sum(map(len, parts)) >= LEAST_RECORDED or CHUNK_BOUNDARY in data
         if is_costly and not executor.session.login.is_sysadmin:

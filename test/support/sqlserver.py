@@ -486,6 +486,10 @@ class StandIn:
         """The login's round trips."""
         return self.control("requests", login=login)[0][0][0]
 
+    def plans(self, login):
+        """The login's distinct batches, each of which a real server may cache a plan for."""
+        return self.control("plans", login=login)[0][0][0]
+
     def reset_counters(self):
         self.control("reset_counters")
 

@@ -55,7 +55,7 @@ def _schemas(session: Session, database: Database) -> Rows:
 
 @view("objects", OBJECT)
 def _objects(session: Session, database: Database) -> Rows:
-    for item in visible(session, database):
+    for item in visible(session, database, SchemaObject):
         yield _object(item)
         if isinstance(item, Table):
             yield from (_part(item, *constraint) for constraint in item.constraints())
@@ -82,7 +82,7 @@ def _tables(session: Session, database: Database) -> Rows:
 
 @view("views", OBJECT + "is_replicated:bit=0 with_check_option:bit=0")
 def _views(session: Session, database: Database) -> Rows:
-    return (_object(item) for item in visible(session, database) if item.kind == "V")
+    return (_object(item) for item in visible(session, database, Routine) if item.kind == "V")
 
 
 def type_facts(type: SqlType) -> Row:
@@ -114,9 +114,8 @@ def _columns(session: Session, database: Database) -> Iterator[tuple[Table, Colu
     vector_base_type_desc:nvarchar(10)@2025""")
 def _all_columns(session: Session, database: Database) -> Rows:
     yield from (row for _, _, row in _columns(session, database))
-    for item in visible(session, database):
-        for number, (name, type, nullable) in enumerate(
-                item.columns if isinstance(item, Routine) else (), 1):
+    for item in visible(session, database, Routine):
+        for number, (name, type, nullable) in enumerate(item.columns, 1):
             yield {"object_id": item.id, "name": name, "column_id": number, **type_facts(type),
                    "is_nullable": nullable}
 
@@ -148,7 +147,7 @@ def _sequences(session: Session, database: Database) -> Rows:
                     current_value=Variant(bigint, item.current),
                     minimum_value=Variant(bigint, -2 ** 63),
                     maximum_value=Variant(bigint, 2 ** 63 - 1))
-            for item in visible(session, database) if isinstance(item, NumberSequence))
+            for item in visible(session, database, NumberSequence))
 
 
 @view("masked_columns", COLUMN + "masking_function:nvarchar(4000)")
@@ -256,7 +255,7 @@ def _foreign_key_columns(session: Session, database: Database) -> Rows:
 
 
 def _policies(session: Session, database: Database) -> list[Policy]:
-    return [item for item in visible(session, database) if isinstance(item, Policy)]
+    return visible(session, database, Policy)
 
 
 @view("security_policies", OBJECT + """is_enabled:bit is_not_for_replication:bit=0

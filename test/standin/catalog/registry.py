@@ -1,7 +1,7 @@
 """The table of system views and table functions, and how a query reads one."""
 import contextlib
 import functools
-from typing import Any, Callable, Iterable, Iterator, NamedTuple, Optional
+from typing import Any, Callable, Iterable, Iterator, NamedTuple, Optional, TypeVar
 
 from ..engine import security
 from ..engine.database import SYS, Database
@@ -14,10 +14,12 @@ from ..sql import nodes as n
 from ..values.convert import converter
 from ..values.types import BIGINT, DATETIME2, SqlType, builtin
 
+T = TypeVar("T", bound=SchemaObject)
 Rows = Iterable[dict[str, Any]]
 Producer = Callable[..., Rows]
 Planner = Callable[[Scope, n.FromItem], Plan]
 Check = Callable[[Session, Database, str], None]
+Owner = Callable[[Database, int], Optional[int]]
 
 
 class ViewColumn(NamedTuple):
@@ -99,16 +101,27 @@ def needs_grant(session: Session, database: Database, name: str) -> None:
         raise denied("SELECT", name, "mssqlsystemresource", SYS.name)
 
 
-def visible(session: Session, database: Database) -> list[SchemaObject]:
+def visible(session: Session, database: Database, kind: type[T]) -> list[T]:
     """Metadata is not versioned, so reading it waits for uncommitted DDL."""
     if session.options.isolation != "READ UNCOMMITTED":
         session.current.wait(lambda: list(database.ddl_writers - {session.current}), "S")
-    items = [session.only_object] if session.only_object else database.objects.values()
-    return [item for item in items if security.can_see(session.login, item)]
+    only = database.objects.get(session.only_object or 0)
+    items = [only] if only else database.objects.values()
+    return [item for item in items if isinstance(item, kind)
+            and security.can_see(session.login, item)]
 
 
 def visible_tables(session: Session, database: Database) -> list[Table]:
-    return [item for item in visible(session, database) if isinstance(item, Table)]
+    return visible(session, database, Table)
+
+
+def _owner_of_partition(database: Database, id: int) -> Optional[int]:
+    return next((table.id for table in database.tables() for rowset in table.data.rowsets
+                 if rowset.base.id == id), None)
+
+
+# The columns that a view can be sought by, and which object an id in each belongs to, if known.
+OWNERS: dict[str, Owner] = {"object_id": lambda _, id: id, "partition_id": _owner_of_partition}
 
 
 def _value(column: ViewColumn, row: dict[str, Any]) -> Any:
@@ -166,11 +179,20 @@ def bind(scope: Scope, item: n.FromItem) -> Optional[Plan]:
     check, produce = found.check, found.produce
 
     @functools.cache
-    def rows(*values: Any) -> list[tuple[Any, ...]]:
+    def rows(only: Optional[int], *values: Any) -> list[tuple[Any, ...]]:
         if check:
             check(session, database, name)
-        return [tuple([_value(column, row) for column in columns])
-                for row in produce(session, database, *values)]
+        session.only_object = only
+        try:
+            return [tuple([_value(column, row) for column in columns])
+                    for row in produce(session, database, *values)]
+        finally:
+            session.only_object = None
+
+    def seek(owner_of: Owner, id: Any) -> list[tuple[Any, ...]]:
+        return rows(owner_of(database, id))
 
     return Plan([Field(column.name, column.type, i) for i, column in enumerate(columns)],
-                lambda: iter(rows(*(argument() for argument in arguments))))
+                lambda: iter(rows(None, *(argument() for argument in arguments))),
+                {i: functools.partial(seek, OWNERS[column.name]) for i, column in enumerate(columns)
+                 if column.name in OWNERS and not arguments})

@@ -88,6 +88,7 @@ class Instance:
         self.faults: list[Fault] = []
         self.hooks: list[Hook] = []
         self.requests: collections.Counter[str] = collections.Counter()     # by login
+        self.batch_hashes: dict[str, set[int]] = collections.defaultdict(set)   # likewise
         self.backup_ids = itertools.count(1)
         self.configuration = {"max text repl size (B)": 65536, "show advanced options": 0}
         self.configuration_in_use = dict(self.configuration)    # follows at RECONFIGURE

@@ -81,8 +81,8 @@ class Session:
     def __init__(self, instance: Instance, client: Client, login: security.Login,
                  database: Database, program: str) -> None:
         self.instance, self.client, self.login, self.database = instance, client, login, database
-        # If set, the catalog's views show no other, which spares a benchmark their scans.
-        self.only_object: Optional[SchemaObject] = None
+        # Set while a catalog view is read for one object.
+        self.only_object: Optional[int] = None
         self.id = next(spid for spid in itertools.count(51) if spid not in instance.sessions)
         self.program, self.settings = program, instance.settings
         self.connected = self.settings.local_now()

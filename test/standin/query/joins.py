@@ -13,6 +13,7 @@ from .scans import TableReader
 from .scope import Plan, Scope, Source, table_source
 
 Rows = Callable[[], Iterable[tuple[Any, Any]]]      # each row's values, and its handle
+MOST_SEEKS = 4
 
 
 class Level:
@@ -78,6 +79,20 @@ def _hashed(rows: Rows, bound: "predicates.Bound") -> Rows:
             groups[key(row[0][bound.position])].append(row)
         return groups
     return lambda: [row for wanted in bound.keys() for row in table().get(wanted, ())]
+
+
+def _sought(plan: Plan, bound: "predicates.Bound", hashed: Rows) -> Rows:
+    """A few ids are sought one by one. For more, it is cheaper to read the whole view once."""
+    seen: set[Any] = set()
+
+    def rows() -> Iterable[tuple[Any, Any]]:
+        ids = bound.keys()
+        seen.update(ids)
+        if len(seen) > MOST_SEEKS:
+            return hashed()
+        return [(row, None) for id in ids for row in plan.seeks[bound.position](id)
+                if row[bound.position] == id]
+    return rows
 
 
 class Join:
@@ -150,13 +165,14 @@ class Join:
             if level.correlated:
                 return False
         all_rows = level.rows
-        for test in level.on:
-            for bound in test.alternatives[0] if len(test.alternatives) == 1 else ():
-                if (bound.source is level.source and bound.operator == "=" and bound.needs
-                        and not bound.needs & unready):
-                    level.rows = _hashed(all_rows, bound)
-                    return ordered
-        if plan and repeats:
+        equalities = [bound for test in level.on if len(test.alternatives) == 1
+                      for bound in test.alternatives[0] if bound.source is level.source
+                      and bound.operator == "=" and not bound.needs & unready]
+        if plan and (sought := [bound for bound in equalities if bound.position in plan.seeks]):
+            level.rows = _sought(plan, sought[0], _hashed(all_rows, sought[0]))
+        elif joining := [bound for bound in equalities if bound.needs]:
+            level.rows = _hashed(all_rows, joining[0])
+        elif plan and repeats:
             level.rows = expressions.once(lambda: list(all_rows()))
         return ordered
 

@@ -35,6 +35,8 @@ class Field(NamedTuple):
 class Plan(NamedTuple):
     fields: list[Field]
     run: Callable[[], Iterator[tuple[Any, ...]]]
+    # By a field's position: some rows, among them all that have a given value there.
+    seeks: dict[int, Callable[[Any], list[tuple[Any, ...]]]] = {}
 
 
 def constant(type: SqlType, value: Any) -> Expr:

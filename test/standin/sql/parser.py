@@ -11,7 +11,7 @@ COMPOUND = ("+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=")
 ISOLATION_LEVELS = ("READ UNCOMMITTED", "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE",
                     "SNAPSHOT")
 MOST_INSERTED_ROWS = 1000
-LONGEST_CACHED_BATCH = 8000
+LONGEST_SHORT_BATCH = 8000
 
 
 class Parser(DdlParser):
@@ -233,13 +233,13 @@ def _parse(text: str, quoted_identifiers: bool) -> s.Block:
     return batch
 
 
-_parse_cached = functools.lru_cache(maxsize=512)(_parse)
+_parse_short = functools.lru_cache(maxsize=512)(_parse)
+_parse_long = functools.lru_cache(maxsize=16)(_parse)
 
 
 def parse_batch(text: str, quoted_identifiers: bool) -> s.Block:
-    if len(text) > LONGEST_CACHED_BATCH:
-        return _parse(text, quoted_identifiers)
-    return _parse_cached(text, quoted_identifiers)
+    parse = _parse_long if len(text) > LONGEST_SHORT_BATCH else _parse_short
+    return parse(text, quoted_identifiers)
 
 
 def parse_parameters(text: str) -> list[s.Declare]:

@@ -100,6 +100,7 @@ class Executor:
         self.session.client.done(None, failed=True)
 
     def run_batch(self, text: str) -> None:
+        self.session.instance.batch_hashes[self.session.login.name].add(hash(text))
         try:
             self._run(parse_batch(text, self.session.is_on("QUOTED_IDENTIFIER")))
         except Jump:

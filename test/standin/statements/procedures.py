@@ -106,6 +106,11 @@ def _requests(session: Session, login: str) -> None:
                       [(session.instance.requests[login],)])
 
 
+def _plans(session: Session, login: str) -> None:
+    results.send_rows(session, [Field("plans", BIGINT, 0)],
+                      [(len(session.instance.batch_hashes[login]),)])
+
+
 def _truncate_log(session: Session, overwrite: int = 0) -> None:
     """With `overwrite`, the freed VLFs are reused at once, so that their records are gone."""
     database = session.database
@@ -145,7 +150,7 @@ CONTROLS: dict[str, Callable[..., Any]] = {
     "clear_faults": lambda session: session.instance.faults.clear(),
     "reset_counters": lambda session: session.instance.counters.clear(),
     "truncate_log": _truncate_log, "write_data_file": _write_data_file,
-    "disconnect": _disconnect, "fork": _fork, "requests": _requests}
+    "disconnect": _disconnect, "fork": _fork, "requests": _requests, "plans": _plans}
 
 
 def call(session: Session, name: Name,

@@ -153,3 +153,25 @@ def test_each_database_has_its_log(server, sa):
     assert os.path.exists(server.log_path_of("erp"))
     sa.execute("DROP DATABASE erp")
     assert not os.path.exists(server.log_path_of("erp"))
+
+
+def test_a_view_that_is_sought_gives_what_a_scan_does(sa):
+    sa.execute(" ".join(f"CREATE TABLE t{n} (id int PRIMARY KEY, u int UNIQUE)" for n in range(6)))
+    for view, column in (("objects", "object_id"), ("columns", "object_id"),
+                         ("system_internals_partition_columns", "partition_id")):
+        rows = sa.query(f"SELECT {column}, * FROM sys.{view}")
+        ids = sorted({row[0] for row in rows})
+        assert len(ids) >= 6
+        for wanted in (*([id] for id in ids), ids[:3], ids, [7]):
+            found = sa.query(f"SELECT {column}, * FROM sys.{view}"
+                             f" WHERE {column} IN ({', '.join(map(str, wanted))})")
+            assert sorted(found, key=repr) == sorted((row for row in rows if row[0] in wanted),
+                                                     key=repr)
+
+
+def test_plans_count_distinct_batches(server, sa):
+    sa.execute("SELECT 1")
+    before = server.plans("sa")
+    for number in (1, 1, 2, 3):
+        sa.execute(f"SELECT {number}")
+    assert server.plans("sa") == before + 2
