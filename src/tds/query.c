@@ -33,13 +33,38 @@ tds_run(TdsConnection *connection, const char *statement)
 	tds_finish(tds_query(connection, statement, 1, WAIT_BRIEFLY));
 }
 
+static char *
+with_parameters(const char *statement, const char *parameters)
+{
+	return psprintf("EXEC sys.sp_executesql %s, %s", tsql_string(statement), parameters);
+}
+
 Result
 tds_query_with(TdsConnection *connection, const char *statement, const char *parameters,
 			   int columns)
 {
-	return tds_query(connection,
-					 psprintf("EXEC sys.sp_executesql %s, %s", tsql_string(statement), parameters),
-					 columns, WAIT_BRIEFLY);
+	return tds_query(connection, with_parameters(statement, parameters), columns, WAIT_BRIEFLY);
+}
+
+/* One batch of several queries, each of which gives the numbers of its conditions that hold. */
+static char *
+batch_of_conditions(List *conditions, const char *parameters)
+{
+	int count = list_length(conditions);
+	StringInfoData batch;
+	StringInfoData query;
+
+	initStringInfo(&batch);
+	initStringInfo(&query);
+	for (int first = 0; first < count; first += CONDITIONS_PER_QUERY)
+	{
+		resetStringInfo(&query);
+		for (int i = first; i < Min(first + CONDITIONS_PER_QUERY, count); i++)
+			appendStringInfo(&query, "%sSELECT %d WHERE %s", i > first ? " UNION ALL " : "", i,
+							 (char *) list_nth(conditions, i));
+		appendStringInfo(&batch, "%s; ", with_parameters(query.data, parameters));
+	}
+	return batch.data;
 }
 
 bool *
@@ -47,19 +72,14 @@ tds_ask_each(TdsConnection *connection, List *conditions, const char *parameters
 {
 	int count = list_length(conditions);
 	bool *holds = palloc0(sizeof(bool) * count);
-	StringInfoData query;
+	Result result;
 
-	initStringInfo(&query);
+	if (count == 0)
+		return holds;
+	result = tds_query(connection, batch_of_conditions(conditions, parameters), 1, WAIT_BRIEFLY);
 	for (int first = 0; first < count; first += CONDITIONS_PER_QUERY)
 	{
-		Result result;
-
-		resetStringInfo(&query);
-		for (int i = first; i < Min(first + CONDITIONS_PER_QUERY, count); i++)
-			appendStringInfo(&query, "%sSELECT %d WHERE %s", i > first ? " UNION ALL " : "", i,
-							 (char *) list_nth(conditions, i));
-		result = tds_query_with(connection, query.data, parameters, 1);
-		while (tds_next_row(result))
+		while (tds_next_row_of_set(result))
 		{
 			int64 i = tds_integer(result, 0);
 
@@ -67,6 +87,7 @@ tds_ask_each(TdsConnection *connection, List *conditions, const char *parameters
 				tds_unexpected("an answer to what was not asked");
 			holds[i] = true;
 		}
+		tds_next_set(result, first + CONDITIONS_PER_QUERY < count ? 1 : 0);
 	}
 	return holds;
 }

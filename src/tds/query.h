@@ -58,7 +58,7 @@ extern List *tds_integer_list(TdsConnection *connection, const char *statement);
 extern Result tds_query_with(TdsConnection *connection, const char *statement,
 							 const char *parameters, int columns);
 
-/* Which of many conditions hold, in few round trips.  An element for each. */
+/* Which of many conditions hold, in one round trip.  An element for each. */
 extern bool *tds_ask_each(TdsConnection *connection, List *conditions, const char *parameters);
 
 /* Cancels what is left of the result. */

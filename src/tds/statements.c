@@ -237,8 +237,8 @@ statement_definitions(const char *object_ids)
 		"LEFT JOIN sys.index_columns AS k "
 		"ON k.object_id = i.object_id AND k.index_id = i.index_id AND k.column_id = c.column_id "
 		"WHERE o.object_id IN (%s) AND (c.is_computed = 0 OR v.is_persisted = 1) "
-		"AND o.object_id NOT IN (SELECT t.object_id FROM " MASKS ") "
-		"AND o.object_id NOT IN (SELECT f.target_object_id FROM " ROW_FILTERS ") "
+		"AND NOT EXISTS (SELECT 1 FROM " MASKS "AND t.object_id = o.object_id) "
+		"AND NOT EXISTS (SELECT 1 FROM " ROW_FILTERS "AND f.target_object_id = o.object_id) "
 		"ORDER BY c.object_id, c.column_id OPTION (RECOMPILE)", object_ids);
 }
 
