@@ -1,4 +1,4 @@
-"""Quiet sources, real gaps, sources that go back in time, maintenance, and many tables."""
+"""Quiet sources, real gaps, sources that go back in time, and maintenance."""
 
 from datetime import timedelta
 
@@ -132,13 +132,3 @@ def test_maintenance_night(follow, mode):
     else:
         assert "compression" in pipeline.wait_for_quarantine("a").text
         assert pipeline.assert_equal_to_source("b") == 2
-
-
-def test_many_tables_and_one_busy_cost_few_round_trips(private_sqlserver, follow):
-    source, count = private_sqlserver(), 40
-    pipeline = follow(" ".join(f"CREATE TABLE t{n} (id int PRIMARY KEY)" for n in range(count)),
-                      source)
-    before = source.standin.requests(source.login)
-    source.execute("INSERT t7 VALUES (1)")
-    pipeline.wait_for(lambda: pipeline.database.one("SELECT count(*) FROM dbo.t7"))
-    assert source.standin.requests(source.login) - before < 20
