@@ -121,11 +121,10 @@ cdc_latest_scan(TdsConnection *connection)
 CdcProgress
 cdc_progress(TdsConnection *connection, Lsn after, int commits)
 {
-	Result result = tds_first_row(
-		connection,
-		psprintf("EXEC sys.sp_executesql %s, N'@after binary(10), @commits int', %s, %d",
-				 tsql_string(statement_progress), lsn_constant(after), commits),
-		PROGRESS_COLUMNS);
+	char *parameters =
+		psprintf("N'@after binary(10), @commits int', %s, %d", lsn_constant(after), commits);
+	Result result =
+		tds_first_row(connection, tds_call_with(statement_progress, parameters), PROGRESS_COLUMNS);
 	CdcProgress progress = {.scan = read_scan(result),
 							.window_end = cdc_lsn_at(result, PROGRESS_WINDOW_END),
 							.has_more = tds_integer(result, PROGRESS_COMMITS) == commits};

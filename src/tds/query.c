@@ -33,8 +33,8 @@ tds_run(TdsConnection *connection, const char *statement)
 	tds_finish(tds_query(connection, statement, 1, WAIT_BRIEFLY));
 }
 
-static char *
-with_parameters(const char *statement, const char *parameters)
+char *
+tds_call_with(const char *statement, const char *parameters)
 {
 	return psprintf("EXEC sys.sp_executesql %s, %s", tsql_string(statement), parameters);
 }
@@ -43,7 +43,7 @@ Result
 tds_query_with(TdsConnection *connection, const char *statement, const char *parameters,
 			   int columns)
 {
-	return tds_query(connection, with_parameters(statement, parameters), columns, WAIT_BRIEFLY);
+	return tds_query(connection, tds_call_with(statement, parameters), columns, WAIT_BRIEFLY);
 }
 
 /* One batch of several queries, each of which gives the numbers of its conditions that hold. */
@@ -62,7 +62,7 @@ batch_of_conditions(List *conditions, const char *parameters)
 		for (int i = first; i < Min(first + CONDITIONS_PER_QUERY, count); i++)
 			appendStringInfo(&query, "%sSELECT %d WHERE %s", i > first ? " UNION ALL " : "", i,
 							 (char *) list_nth(conditions, i));
-		appendStringInfo(&batch, "%s; ", with_parameters(query.data, parameters));
+		appendStringInfo(&batch, "%s; ", tds_call_with(query.data, parameters));
 	}
 	return batch.data;
 }

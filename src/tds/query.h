@@ -54,7 +54,10 @@ extern void tds_finish(Result result);
 
 extern List *tds_integer_list(TdsConnection *connection, const char *statement);
 
-/* Through sp_executesql, so that the plan is reused.  Parameters are its further arguments. */
+/* A call of sp_executesql, so that the plan is reused.  Parameters are its further arguments. */
+extern char *tds_call_with(const char *statement, const char *parameters);
+
+/* Runs such a call. */
 extern Result tds_query_with(TdsConnection *connection, const char *statement,
 							 const char *parameters, int columns);
 

@@ -7,9 +7,7 @@ import time
 
 from bench.rig import poll
 from standin.tds import connection
-from support.live_pipeline import LivePipeline
 from support.modes import MODES, setup_for
-from support.servers import broker_options
 
 TABLES = 800
 ROUND_TRIP_MS = 20
@@ -65,10 +63,8 @@ def one_busy_table(rig):
                     setup_for(mode, source)) as setup:
                 for number in range(count):
                     source.execute(f"CREATE TABLE t{number} (id int PRIMARY KEY)")
-                setup.prepare()
-                _, options = setup.server_options(lambda _: (None, broker_options(rig.broker)))
-                source.create_server(target, **options)
-                pipeline = LivePipeline.create(target, "erp", "erp", mode=mode)
+                _, options = setup.server_options(lambda _: (rig.broker, {}))
+                pipeline = rig.pipeline(source, target, mode, **options)
                 pipeline.start().wait_until_current(timeout="1 h")
                 lag, rest = measure(rig, source, target)
                 pipeline.pause()

@@ -6,7 +6,7 @@ pytestmark = pytest.mark.every_mode
 
 TABLES = 800
 # The first and the last, and those on either side of where a poll's queries are divided.
-WRITTEN = [f"t{number}" for number in (0, 255, 256, 511, 512, TABLES - 1)]
+WRITTEN = [f"t{number}" for number in (0, 255, 256, 511, 512, 767, 768, TABLES - 1)]
 
 
 def test_many_tables_cost_few_round_trips_and_no_plans_while_idle(private_sqlserver, live_pipeline):

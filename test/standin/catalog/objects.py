@@ -254,14 +254,11 @@ def _foreign_key_columns(session: Session, database: Database) -> Rows:
             in enumerate(zip(row["rule"].columns, row["rule"].parent_columns), 1))
 
 
-def _policies(session: Session, database: Database) -> list[Policy]:
-    return visible(session, database, Policy)
-
-
 @view("security_policies", OBJECT + """is_enabled:bit is_not_for_replication:bit=0
     uses_database_collation:bit=1 is_schema_bound:bit=1""")
 def _security_policies(session: Session, database: Database) -> Rows:
-    return (_object(policy, is_enabled=policy.enabled) for policy in _policies(session, database))
+    return (_object(policy, is_enabled=policy.enabled)
+            for policy in visible(session, database, Policy))
 
 
 @view("security_predicates", """object_id:int security_predicate_id:int target_object_id:int
@@ -270,5 +267,5 @@ def _security_policies(session: Session, database: Database) -> Rows:
 def _security_predicates(session: Session, database: Database) -> Rows:
     return ({"object_id": policy.id, "security_predicate_id": number, "target_object_id": table_id,
              "predicate_definition": f"({text})", "predicate_type": int(kind == "BLOCK"),
-             "predicate_type_desc": kind} for policy in _policies(session, database)
+             "predicate_type_desc": kind} for policy in visible(session, database, Policy)
             for number, (kind, text, table_id) in enumerate(policy.predicates, 1))
