@@ -314,7 +314,7 @@ signature_of(List *instances)
 
 	return oldest == NULL
 			   ? "none"
-			   : psprintf("%s %d %d", oldest->modified, oldest->object_id, newest->object_id);
+			   : psprintf("%s %d %d", oldest->stamp, oldest->object_id, newest->object_id);
 }
 
 /* Columns and definitions are read only for a reason, since they are many. */

@@ -147,13 +147,13 @@ check_definitions(TrackingSurvey *survey, ByteMap *states)
 	{
 		TrackedTable *table = ((LiveTable *) lfirst(cell))->table;
 		const TrackingState *state = tracking_state_of(states, &table->def);
-		char **modified = &survey->modified[foreach_current_index(cell)];
+		char **stamp = &survey->stamps[foreach_current_index(cell)];
 
-		if (state == NULL || (*modified != NULL && strcmp(*modified, state->modified) == 0))
+		if (state == NULL || (*stamp != NULL && strcmp(*stamp, state->stamp) == 0))
 			continue;
-		if (*modified != NULL)
-			pfree(*modified);
-		*modified = MemoryContextStrdup(GetMemoryChunkContext(survey), state->modified);
+		if (*stamp != NULL)
+			pfree(*stamp);
+		*stamp = MemoryContextStrdup(GetMemoryChunkContext(survey), state->stamp);
 		oldest = Min(oldest, version_of_lsn(table->layout_lsn));
 		suspects = lappend(suspects, table);
 		defs = lappend(defs, &table->def);

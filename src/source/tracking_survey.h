@@ -12,8 +12,8 @@
 typedef struct TrackingSurvey
 {
 	TdsConnection *connection;
-	List *tables;	 /* of LiveTable */
-	char **modified; /* for each, when its definition was last examined; NULL before that */
+	List *tables;  /* of LiveTable */
+	char **stamps; /* for each, when its definition was last examined; NULL before that */
 	bool is_first;
 } TrackingSurvey;
 

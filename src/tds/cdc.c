@@ -7,6 +7,7 @@
 #include "common/packed.h"
 #include "tds/cdc.h"
 #include "tds/cdc_results.h"
+#include "tds/statements.h"
 
 /* clang-format off */
 
@@ -22,17 +23,17 @@ static const char statement_settings[] =
 enum
 {
 	INSTANCE_OBJECT, INSTANCE_SOURCE, INSTANCE_NAME, INSTANCE_START, INSTANCE_ALLOWS_SWITCH,
-	INSTANCE_MODIFIED, INSTANCE_RETYPED, INSTANCE_SWITCHED, INSTANCE_COLUMNS
+	INSTANCE_STAMP, INSTANCE_RETYPED, INSTANCE_SWITCHED, INSTANCE_COLUMNS
 };
 
 static const char statement_instances[] =
 	"SELECT c.object_id, c.source_object_id, c.capture_instance, c.start_lsn, c.partition_switch, "
-	"CONVERT(varchar(23), t.modify_date, 126), h.retyped, h.switched "
+	"%s, h.retyped, h.switched "
 	"FROM cdc.change_tables AS c JOIN sys.tables AS t ON t.object_id = c.source_object_id "
 	"LEFT JOIN (SELECT source_object_id, "
 	"MAX(CASE WHEN required_column_update = 1 THEN ddl_lsn END) AS retyped, "
-	"MAX(CASE WHEN UPPER(ddl_command) LIKE N'%[^A-Z0-9_[]SWITCH[^A-Z0-9_]%TO%' THEN ddl_lsn END) "
-	"AS switched FROM cdc.ddl_history GROUP BY source_object_id) AS h "
+	"MAX(CASE WHEN UPPER(ddl_command) LIKE N'%%[^A-Z0-9_[]SWITCH[^A-Z0-9_]%%TO%%' "
+	"THEN ddl_lsn END) AS switched FROM cdc.ddl_history GROUP BY source_object_id) AS h "
 	"ON h.source_object_id = c.source_object_id "
 	"ORDER BY c.create_date, c.object_id";
 
@@ -84,10 +85,10 @@ read_instance(Result result)
 							  .name = tds_text(result, INSTANCE_NAME),
 							  .start = cdc_lsn_at(result, INSTANCE_START),
 							  .allows_switch = tds_integer(result, INSTANCE_ALLOWS_SWITCH) != 0,
-							  .modified = tds_text(result, INSTANCE_MODIFIED),
+							  .stamp = tds_text(result, INSTANCE_STAMP),
 							  .retyped_at = cdc_lsn_at(result, INSTANCE_RETYPED),
 							  .switched_at = cdc_lsn_at(result, INSTANCE_SWITCHED)};
-	if (instance->name == NULL || instance->modified == NULL)
+	if (instance->name == NULL || instance->stamp == NULL)
 		tds_unexpected("a capture instance that is only half described");
 	return instance;
 }
@@ -95,7 +96,8 @@ read_instance(Result result)
 ByteMap *
 cdc_instances(TdsConnection *connection)
 {
-	Result result = tds_query(connection, statement_instances, INSTANCE_COLUMNS, WAIT_BRIEFLY);
+	Result result = tds_query(connection, psprintf(statement_instances, table_stamp),
+							  INSTANCE_COLUMNS, WAIT_BRIEFLY);
 	ByteMap *instances = byte_map_create(CurrentMemoryContext, 64, NULL);
 
 	while (tds_next_row(result))

@@ -30,7 +30,7 @@ typedef struct CdcInstance
 	bool allows_switch;
 
 	/* Of its source table. */
-	char *modified;
+	char *stamp;
 	Lsn retyped_at;
 	Lsn switched_at;
 } CdcInstance;

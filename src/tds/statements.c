@@ -242,6 +242,12 @@ statement_definitions(const char *object_ids)
 		"ORDER BY c.object_id, c.column_id OPTION (RECOMPILE)", object_ids);
 }
 
+/* Neither a security policy nor the loss of UNMASK is a change to the table itself. */
+const char table_stamp[] =
+	"CONCAT(CONVERT(varchar(23), t.modify_date, 126), CASE WHEN t.object_id IN "
+	"(SELECT t.object_id FROM " MASKS "UNION ALL SELECT f.target_object_id FROM " ROW_FILTERS ") "
+	"THEN ' hidden' END)";
+
 char *
 statement_still_unique(int32 object_id, const char *column_ids)
 {

@@ -122,6 +122,9 @@ extern char *statement_relations(const char *schema, const char *name);
 /* The stored columns of some tables, in order.  None of a table that has a mask or a filter. */
 extern char *statement_definitions(const char *object_ids);
 
+/* An expression on sys.tables AS t, whose value changes whenever that answer may. */
+extern const char table_stamp[];
+
 /* A row if some index still makes these columns unique. */
 extern char *statement_still_unique(int32 object_id, const char *column_ids);
 

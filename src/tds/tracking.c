@@ -45,11 +45,11 @@ static const char statement_snapshot[] =
 	"SET TRANSACTION ISOLATION LEVEL SNAPSHOT; BEGIN TRANSACTION; "
 	"SELECT CHANGE_TRACKING_CURRENT_VERSION()";
 
-enum { STATE_OBJECT, STATE_BEGIN, STATE_MIN_VALID, STATE_MODIFIED, STATE_READABLE, STATE_COLUMNS };
+enum { STATE_OBJECT, STATE_BEGIN, STATE_MIN_VALID, STATE_STAMP, STATE_READABLE, STATE_COLUMNS };
 
 #define STATEMENT_STATES \
 	"SELECT k.object_id, k.begin_version, CHANGE_TRACKING_MIN_VALID_VERSION(k.object_id), " \
-	"CONVERT(varchar(23), t.modify_date, 126), %s FROM " TRACKED_TABLES
+	"%s, %s FROM " TRACKED_TABLES
 #define HOLDS(permission) \
 	"HAS_PERMS_BY_NAME(QUOTENAME(SCHEMA_NAME(t.schema_id)) + N'.' + QUOTENAME(t.name), " \
 	"N'OBJECT', N'" permission "')"
@@ -117,7 +117,7 @@ tracking_states(TdsConnection *connection, bool with_permissions)
 {
 	Result result = tds_query(
 		connection,
-		psprintf(STATEMENT_STATES,
+		psprintf(STATEMENT_STATES, table_stamp,
 				 with_permissions ? HOLDS("SELECT") " * " HOLDS("VIEW CHANGE TRACKING") : "1"),
 		STATE_COLUMNS, WAIT_BRIEFLY);
 	ByteMap *states = byte_map_create(CurrentMemoryContext, 64, NULL);
@@ -129,9 +129,9 @@ tracking_states(TdsConnection *connection, bool with_permissions)
 		*state = (TrackingState){.object_id = (int32) tds_integer(result, STATE_OBJECT),
 								 .begin_version = tds_integer(result, STATE_BEGIN),
 								 .min_valid_version = tds_integer(result, STATE_MIN_VALID),
-								 .modified = tds_text(result, STATE_MODIFIED),
+								 .stamp = tds_text(result, STATE_STAMP),
 								 .is_readable = tds_integer(result, STATE_READABLE) != 0};
-		if (!tds_is_null(result, STATE_MIN_VALID) && state->modified != NULL)
+		if (!tds_is_null(result, STATE_MIN_VALID) && state->stamp != NULL)
 			byte_map_put(states, (Bytes){(uint8_t *) &state->object_id, sizeof(int32)}, state);
 	}
 	return states;

@@ -42,7 +42,7 @@ typedef struct TrackingState
 	int32 object_id;
 	int64 begin_version;
 	int64 min_valid_version;
-	char *modified;
+	char *stamp;
 	bool is_readable;
 } TrackingState;
 

@@ -36,6 +36,17 @@ def test_status_of_an_idle_source(follow, mode):
     assert idle.worker_pid == first.worker_pid
 
 
+@pytest.mark.modes("polling", "cdc", "change_tracking")
+def test_idle_polling_backs_off(private_sqlserver, follow):
+    """Polls that stayed 10 ms apart would make some 80 requests a second."""
+    source = private_sqlserver()
+    pipeline = follow(TABLE, source)
+    began, before = pipeline.status().last_contact, source.standin.requests(source.login)
+    pipeline.wait_for(lambda: pipeline.status().last_contact > began + timedelta(seconds=3))
+    requests = source.standin.requests(source.login) - before
+    assert requests < 20 + 5 * (pipeline.status().last_contact - began).total_seconds()
+
+
 def test_open_transaction_holds_up_no_wait(sqlserver, follow):
     pipeline = follow(TABLE)
     writer = sqlserver.connect()
@@ -132,10 +143,23 @@ def test_start_refuses_one_table_and_runs_the_rest(sqlserver, live_pipeline):
     assert pipeline.reload("masked").wait_until_current().select("masked") == [(1, "true")]
 
 
-def test_mask_that_comes_later_never_reaches_the_target(sqlserver, follow):
-    pipeline = follow("CREATE TABLE t (id int PRIMARY KEY, s varchar(9), x xml)")
-    sqlserver.execute("ALTER TABLE t ALTER COLUMN s ADD MASKED WITH (FUNCTION = 'default()')"
-                      " INSERT t VALUES (1, 'true', '<a/>')")
+MASK = "ALTER TABLE t ALTER COLUMN s ADD MASKED WITH (FUNCTION = 'default()')"
+ROW_FILTER = """CREATE FUNCTION dbo.mine (@id int) RETURNS TABLE WITH SCHEMABINDING
+                    AS RETURN SELECT 1 AS ok WHERE @id = 0
+                GO
+                CREATE SECURITY POLICY tenants ADD FILTER PREDICATE dbo.mine(id) ON dbo.t"""
+
+
+@pytest.mark.modes("log", "cdc", "change_tracking")
+@pytest.mark.parametrize("earlier, later", [
+    ("", MASK), ("", ROW_FILTER),
+    (MASK + " GRANT UNMASK TO {login}", "REVOKE UNMASK FROM {login}")],
+    ids=["mask", "row filter", "revoked UNMASK"])
+def test_mask_or_filter_that_comes_later_stops_the_table(sqlserver, follow, earlier, later):
+    pipeline = follow("CREATE TABLE t (id int PRIMARY KEY, s varchar(9), x xml) "
+                      + earlier.format(login=sqlserver.login))
+    sqlserver.execute(later.format(login=sqlserver.login))
+    sqlserver.execute("INSERT t VALUES (1, 'true', '<a/>')")
     pipeline.wait_for_quarantine("t")
     assert pipeline.select("t") == []
 
